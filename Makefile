@@ -146,6 +146,8 @@ $(BUILD)/tests: $(call objects,tests) $(BUILD)/libbricks-cli.a $(BUILD)/libbrick
 $(call programs,bench examples): $(BUILD)/%: $(BUILD)/obj/%.o $(BUILD)/libbricks.a
 	$(link)
 
+include $(wildcard make/*.mk)
+
 # ---- make check TESTS=tests/envs: some tests, with only the library folders that they may use ----
 
 ifdef TESTS
