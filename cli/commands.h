@@ -30,6 +30,7 @@ struct AnalysisOptions {
   std::optional<int> horizon, clips;
   std::optional<double> amplitude, period;
   std::optional<std::filesystem::path> lpips;
+  std::vector<std::string> prompts;
 };
 
 // What was typed. Each command reads the fields that it has options for.
@@ -37,7 +38,7 @@ struct Request {
   SettingTexts settings;  // Options, on top of the --config file.
   std::filesystem::path folder;
   std::filesystem::path source;  // A run folder or a background file.
-  std::optional<std::filesystem::path> output;
+  std::optional<std::filesystem::path> output, policy_file;
   std::optional<double> time_limit;  // Seconds.
   std::optional<int> episodes;
   std::optional<std::filesystem::path> video;
