@@ -196,6 +196,7 @@ class CommandLine {
         ->type_name("NAME");
     add_list(command, "--prompt", request_.analysis.prompts, "TEXT", "For routing and prompt; may be repeated")
         ->allow_extra_args(false);
+    add_setting(command, "data", "DIR", "For prompt: held-out episodes to rank, in place of played ones");
     add_setting(command, "seed", "N", "Play other episodes");
     add_device_options(command);
   }
