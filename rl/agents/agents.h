@@ -4,6 +4,10 @@
 
 namespace bricks {
 
+// Adds a program's own agent to agent_kinds(). Call it before the first run is configured. Throws Error if the name is
+// taken.
+void register_agent(AgentKind kind);
+
 // Each is an AgentKind::configure, in the file of its name. To add an agent, list it here and in registry.cpp.
 AgentFactory configure_bricks_wm(Settings& settings);
 AgentFactory configure_dlpwm(Settings& settings);

@@ -1,9 +1,13 @@
+#include <algorithm>
+
 #include "rl/agents/agents.h"
+#include "tensor/error.h"
 
 namespace bricks {
+namespace {
 
-const std::vector<AgentKind>& agent_kinds() {
-  static const std::vector<AgentKind> kKinds = {
+std::vector<AgentKind>& registry() {
+  static std::vector<AgentKind> kinds = {
       {"bricks-wm", "BRICKS-WM: separate models of the body and the background, joined by a narrow interface",
        configure_bricks_wm},
       {"dreamer", "DreamerV3 as published in 2023, the base of BRICKS-WM", configure_dreamer},
@@ -13,7 +17,21 @@ const std::vector<AgentKind>& agent_kinds() {
       {"dlpwm", "DLPWM: a scene as particles with a position, size, depth, transparency and appearance",
        configure_dlpwm},
   };
-  return kKinds;
+  return kinds;
+}
+
+}  // namespace
+
+const std::vector<AgentKind>& agent_kinds() { return registry(); }
+
+void register_agent(AgentKind kind) {
+  if (kind.name.empty() || kind.configure == nullptr) {
+    throw Error("register_agent: give the agent a name and a configure function");
+  }
+  if (std::ranges::count(registry(), kind.name, &AgentKind::name) > 0) {
+    throw Error("register_agent: there is an agent named " + kind.name + " already; choose another name");
+  }
+  registry().push_back(std::move(kind));
 }
 
 const AgentKind& find_agent(const std::string& name) {
