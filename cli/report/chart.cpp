@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "cli/report/html.h"
 #include "tensor/error.h"
@@ -14,9 +15,10 @@ namespace {
 // The drawing and the plot area inside it, in SVG units.
 constexpr double kWidth = 420, kHeight = 250;
 constexpr double kLeft = 52, kRight = 400, kTop = 10, kBottom = 208;
-constexpr size_t kMostPoints = 400;  // About one for each unit of width.
-constexpr size_t kMostMarkers = 30;  // Sparser curves get a dot on each point.
-constexpr size_t kColourCount = 6;   // page.css defines them.
+constexpr size_t kMostPoints = 400;                     // About one for each unit of width.
+constexpr size_t kMostMarkers = 30;                     // Sparser curves get a dot on each point.
+constexpr double kMostBarTicks = 12, kBarsWidth = 0.8;  // The bars at one x fill this much of a unit.
+constexpr size_t kColourCount = 6;                      // page.css defines them.
 
 struct Point {
   double x = 0, y = 0, low = 0, high = 0;
@@ -52,15 +54,23 @@ Points thinned(const Points& points) {
   return means;
 }
 
-// Maps the span of the ticks onto positions from `start` to `end`.
+// Maps the span of the ticks, with `margin` on either side, onto positions from `start` to `end`.
 struct Axis {
   std::vector<double> ticks;
-  double start, end;
+  double start, end, margin = 0;
 
   double operator()(double value) const {
-    return std::lerp(start, end, (value - ticks.front()) / (ticks.back() - ticks.front()));
+    return std::lerp(start, end, (value - ticks.front() + margin) / (ticks.back() - ticks.front() + 2 * margin));
   }
 };
+
+// A tick for each group of bars, or round numbers if there are many.
+Axis bar_axis(double first, double last) {
+  if (last - first > kMostBarTicks) return {axis_ticks(first, last), kLeft, kRight, 0.5};
+  std::vector<double> ticks(static_cast<size_t>(last - first) + 1);
+  std::iota(ticks.begin(), ticks.end(), first);
+  return {ticks, kLeft, kRight, 0.5};
+}
 
 std::string axes_svg(const Axis& across, const Axis& up, const std::string& x_label) {
   std::string svg;
@@ -77,26 +87,51 @@ std::string axes_svg(const Axis& across, const Axis& up, const std::string& x_la
                            escape_html(x_label));
 }
 
-std::string curve_svg(const Points& points, const Axis& across, const Axis& up) {
-  std::string line, band, markers;
+std::string tooltip(const Point& point) {
+  return fmt::format("<title>{} at {}</title>", short_number(point.y), short_number(point.x));
+}
+
+std::string dots_svg(const Points& points, const Axis& across, const Axis& up) {
+  std::string svg;
+  for (const Point& point : points) {
+    svg += fmt::format("<circle cx='{:.1f}' cy='{:.1f}' r='2.5'>{}</circle>", across(point.x), up(point.y),
+                       tooltip(point));
+  }
+  return svg;
+}
+
+// Those of curve number `place` among `count`.
+std::string bars_svg(const Points& points, const Axis& across, const Axis& up, size_t place, size_t count) {
+  const double width = kBarsWidth / static_cast<double>(count);
+  std::string svg;
+  for (const Point& point : points) {
+    const double left = point.x - kBarsWidth / 2 + width * static_cast<double>(place);
+    svg += fmt::format("<rect x='{:.1f}' y='{:.1f}' width='{:.1f}' height='{:.1f}'>{}</rect>", across(left),
+                       up(std::max(point.y, 0.0)), across(left + width) - across(left), std::abs(up(point.y) - up(0)),
+                       tooltip(point));
+  }
+  return svg;
+}
+
+std::string line_svg(const Points& points, const Axis& across, const Axis& up) {
+  std::string line, band;
   const auto vertex = [&](double x, double y) { return fmt::format("{:.1f},{:.1f} ", across(x), up(y)); };
   for (const Point& point : points) {
     line += vertex(point.x, point.y);
     band = vertex(point.x, point.low) + band.append(vertex(point.x, point.high));
-    if (points.size() > kMostMarkers) continue;
-    markers += fmt::format("<circle cx='{:.1f}' cy='{:.1f}' r='2.5'><title>{} at {}</title></circle>", across(point.x),
-                           up(point.y), short_number(point.y), short_number(point.x));
   }
   const bool has_band =
       std::any_of(points.begin(), points.end(), [](const Point& point) { return point.low != point.high; });
-  return fmt::format("{}<polyline points='{}'/>{}", has_band ? "<polygon points='" + band + "'/>" : "", line, markers);
+  return fmt::format("{}<polyline points='{}'/>{}", has_band ? "<polygon points='" + band + "'/>" : "", line,
+                     points.size() > kMostMarkers ? "" : dots_svg(points, across, up));
 }
 
 std::string plot_html(const Chart& chart) {
   std::vector<Points> curves;
   double first = INFINITY, last = -INFINITY, lowest = INFINITY, highest = -INFINITY;
   for (const Curve& curve : chart.curves) {
-    for (const Point& point : curves.emplace_back(thinned(finite_points(curve)))) {
+    const Points points = finite_points(curve);
+    for (const Point& point : curves.emplace_back(chart.marks == Marks::lines ? thinned(points) : points)) {
       first = std::min(first, point.x);
       last = std::max(last, point.x);
       lowest = std::min({lowest, point.y, point.low});
@@ -105,13 +140,19 @@ std::string plot_html(const Chart& chart) {
   }
   if (first > last) return "<p>No data yet.</p>";
 
-  const Axis across{axis_ticks(first, last), kLeft, kRight}, up{axis_ticks(lowest, highest), kBottom, kTop};
+  const bool has_bars = chart.marks == Marks::bars;
+  const Axis across = has_bars ? bar_axis(first, last) : Axis{axis_ticks(first, last), kLeft, kRight};
+  const Axis up{has_bars ? axis_ticks(std::min(lowest, 0.0), std::max(highest, 0.0)) : axis_ticks(lowest, highest),
+                kBottom, kTop};
   std::string svg = axes_svg(across, up, chart.x_label), legend;
   for (size_t index = 0; index < curves.size(); ++index) {
     if (curves[index].empty()) continue;
     // Once the colours run out they repeat, dashed.
     const std::string style = fmt::format("colour{}{}", index % kColourCount, index < kColourCount ? "" : " dashed");
-    svg += fmt::format("<g class='{}'>{}</g>", style, curve_svg(curves[index], across, up));
+    const auto joined_or_not = chart.marks == Marks::lines ? line_svg : dots_svg;
+    svg += fmt::format("<g class='{}'>{}</g>", style,
+                       has_bars ? bars_svg(curves[index], across, up, index, curves.size())
+                                : joined_or_not(curves[index], across, up));
     const std::string& label = chart.curves[index].label;
     if (!label.empty()) legend += fmt::format("<li class='{}'>{}</li>", style, text_element("span", label));
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -12,14 +13,21 @@ struct Curve {
   std::vector<double> low = {}, high = {};  // An interval around each y, drawn as a band; or both empty.
 };
 
+enum class Marks : uint8_t {
+  lines,
+  bars,  // From zero, at whole-number x; those of different curves stand side by side.
+  dots,  // Not joined, so x may come in any order.
+};
+
 struct Chart {
   std::string title;
   std::vector<Curve> curves;
   std::string x_label = "steps";
   std::string caption = {};
+  Marks marks = Marks::lines;
 };
 
-// A <figure> with an inline SVG. A long curve is drawn as the means of runs of neighbouring points.
+// A <figure> with an inline SVG. A long line is drawn as the means of runs of neighbouring points.
 std::string chart_html(const Chart& chart);
 
 // About five round numbers, evenly spaced, from at most `low` to at least `high`.

@@ -36,6 +36,18 @@ TEST_SUITE("cli") {
     CHECK(occurrences(page_html({.title = "Empty"}), "<h2>") == 0);
   }
 
+  TEST_CASE("bars rise from zero side by side, and dots are neither joined nor averaged") {
+    // The plot is 348 wide from 52, and 198 high from 10.
+    const std::string bars =
+        chart_html({.title = "", .curves = {{"a", {1}, {1}}, {"b", {1}, {0.5}}}, .marks = Marks::bars});
+    CHECK(occurrences(bars, "<rect x='86.8' y='10.0' width='139.2' height='198.0'>") == 1);
+    CHECK(occurrences(bars, "<rect x='226.0' y='109.0' width='139.2' height='99.0'>") == 1);
+    const std::vector<double> many(500, 1);
+    const std::string dots = chart_html({.title = "", .curves = {{"", many, many}}, .marks = Marks::dots});
+    CHECK(occurrences(dots, "<circle") == 500);
+    CHECK(occurrences(dots, "<polyline") == 0);
+  }
+
   TEST_CASE("base64 gives the examples of RFC 4648") {
     CHECK(base64("").empty());
     CHECK(base64("f") == "Zg==");
