@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <span>
 
@@ -8,18 +9,21 @@
 namespace bricks {
 
 struct EnvironmentSpec {
-  int frame_size = 0;      // Frames are frame_size x frame_size pixels; 0 if none are drawn.
-  int action_size = 0;     // A
-  int state_size = 0;      // S
-  int episode_length = 0;  // Calls of step() in a whole episode, which thus has one more time step.
-  int action_repeat = 1;   // Simulator steps in one step().
+  int frame_size = 0;         // Frames are frame_size x frame_size pixels; 0 if there are none.
+  int action_size = 0;        // A
+  int state_size = 0;         // S; 0 if there is no state vector.
+  int episode_length = 0;     // The most calls of step() in an episode. A Runner ends the episode there.
+  int action_repeat = 1;      // Simulator steps in one step().
+  bool discrete = false;      // An action is one of A choices, given one-hot.
+  bool can_terminate = true;  // If not, no step is terminal and every episode has episode_length steps.
+  bool resumable = true;      // If not, or if save() gives nothing, a restored Runner starts a new episode.
 
   bool operator==(const EnvironmentSpec&) const = default;
 };
 
 struct TimeStep {
-  Array frame;               // u8 [H, W, 3], top row first.
-  Array state;               // f32 [S]
+  Array frame = {};          // u8 [H, W, 3], top row first.
+  Array state = {};          // f32 [S]
   float reward = 0;          // Earned on the way here, summed over the action repeat; 0 after a reset.
   bool is_first = false;     // Comes from reset().
   bool is_last = false;      // The episode is over, for any reason.
@@ -38,7 +42,13 @@ struct Objects {
   bool operator==(const Objects&) const = default;
 };
 
-// One simulated world. An object is used by one thread at a time, though not always by the same one.
+// The choice that a one-hot action stands for.
+inline int chosen_action(std::span<const float> action) {
+  return static_cast<int>(std::max_element(action.begin(), action.end()) - action.begin());
+}
+
+// One simulated world. It needs only spec, reset and step. An object is used by one thread at a time, though not always
+// by the same one.
 class Environment {
  public:
   virtual ~Environment() = default;
@@ -48,19 +58,19 @@ class Environment {
   // Starts a new episode.
   virtual TimeStep reset() = 0;
 
-  // action: [A], in [-1, 1]. Needs an episode in progress.
+  // action: [A], in [-1, 1] or one-hot. Needs an episode in progress.
   virtual TimeStep step(std::span<const float> action) = 0;
 
-  // u8 [H, W]: 1 where the latest frame shows the agent's own body, 0 elsewhere.
-  virtual Array body_mask() = 0;
+  // u8 [H, W]: 1 where the latest frame shows the agent's own body, 0 elsewhere. Empty if that is not known.
+  virtual Array body_mask() { return {DType::u8, {0}}; }
 
   // As of the latest frame. Nothing, in a world without loose objects.
   virtual std::optional<Objects> objects() { return std::nullopt; }
 
   // All that the future depends on, random generator included: an environment that was made with the same settings and
   // restores this goes on bit for bit as this one would.
-  virtual NamedArrays save() const = 0;
-  virtual void restore(const NamedArrays& saved) = 0;
+  virtual NamedArrays save() const { return {}; }
+  virtual void restore(const NamedArrays& /*saved*/) {}
 };
 
 }  // namespace bricks

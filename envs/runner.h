@@ -27,22 +27,25 @@ class Runner {
   int size() const { return static_cast<int>(slots_.size()); }
   const EnvironmentSpec& spec() const { return spec_; }
 
-  // Copies the actions, [N, A], and returns at once. An environment that is new, or whose last time step was is_last,
-  // is reset instead and ignores its action. Throws, and steps nothing, if an action is not finite.
+  // Copies the actions, [N, A], clipped to [-1, 1], and returns at once. An environment that is new, or whose last time
+  // step was is_last, is reset instead and ignores its action. Throws, and steps nothing, if an action is not finite.
   void start(std::span<const float> actions);
 
-  // The N time steps. Rethrows the exception of the first environment that failed.
+  // The N time steps, with is_first and is_last set wherever they are due. Rethrows the exception of the first
+  // environment that failed, and throws Error if one gave a number that is not finite or an array unlike its spec.
   std::vector<TimeStep> wait();
 
   // The rest are for use between wait() and start().
   Environment& environment(int index);
   NamedArrays save() const;  // Keys start with the environment's index: "0/...".
+  // An environment that cannot be resumed is reset next, so an is_first follows with no is_last before it.
   void restore(const NamedArrays& saved);
 
  private:
   struct Slot {
     std::unique_ptr<Environment> environment;
     bool needs_reset = true;
+    int32_t steps = 0;  // In this episode.
     TimeStep result;
     std::exception_ptr failure;
   };

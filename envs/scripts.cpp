@@ -13,7 +13,11 @@ namespace {
 Script random_script(const EnvironmentSpec& spec, RandomStream random) {
   return [=](const TimeStep&) mutable {
     std::vector<float> action(spec.action_size);
-    for (float& value : action) value = static_cast<float>(random.uniform(-1, 1));
+    if (spec.discrete) {
+      action[random.bits() % action.size()] = 1;
+    } else {
+      for (float& value : action) value = static_cast<float>(random.uniform(-1, 1));
+    }
     return action;
   };
 }

@@ -21,6 +21,7 @@ void Task::start_episode(Physics& physics, RandomStream& random) const {
 const std::vector<Task>& all_tasks() {
   static const std::vector<Task> tasks = [] {
     std::vector<Task> all = suite_tasks();
+    for (Task& task : genrl_tasks()) all.push_back(std::move(task));
     for (Task& task : lift_tasks()) all.push_back(std::move(task));
     all.push_back(balls_task());
     return all;
@@ -29,12 +30,10 @@ const std::vector<Task>& all_tasks() {
 }
 
 const Task& find_task(const std::string& name) {
-  std::vector<std::string> names;
   for (const Task& task : all_tasks()) {
     if (task.name == name) return task;
-    names.push_back(task.name);
   }
-  throw InputError(fmt::format("There is no task {:?}; choose one of {}.", name, fmt::join(names, ", ")));
+  throw Error(fmt::format("{:?} is not a built-in task.", name));
 }
 
 }  // namespace bricks

@@ -41,9 +41,10 @@ struct Task {
 };
 
 const std::vector<Task>& suite_tasks();  // The Control Suite's.
+std::vector<Task> genrl_tasks();         // Those that GenRL adds to it.
 const std::vector<Task>& all_tasks();    // Those, and the scenes with loose objects.
 
-// Throws InputError if there is none of that name.
+// Throws if there is none of that name.
 const Task& find_task(const std::string& name);
 
 }  // namespace bricks

@@ -3,162 +3,33 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
-#include <map>
-#include <mutex>
 
-#include "envs/objects.h"
-#include "envs/render/renderer.h"
-#include "envs/saved.h"
-#include "envs/task.h"
+#include "envs/task_environment.h"
+#include "tensor/io/spelling.h"
 
 namespace bricks {
 namespace {
 
 constexpr int kLargestFrame = 4096;
+constexpr std::string_view kGymPrefix = "gym:";
 
-// A compiled model and its textures: large, slow to make and never changed.
-struct Assets {
-  Assets(const std::string& file, const std::function<void(mjSpec&)>& edit)
-      : model(compile_model(file, edit)), textures(*model) {}
-
-  std::shared_ptr<const mjModel> model;
-  render::Textures textures;
+struct Registration {
+  std::string description;
+  TaskFactory factory;
 };
 
-// They live as long as some environment uses them.
-std::shared_ptr<const Assets> shared_assets(const Task& task) {
-  static std::mutex mutex;
-  static std::map<std::string, std::weak_ptr<const Assets>> cache;
-  std::lock_guard lock(mutex);
-  std::shared_ptr<const Assets> assets = cache[task.name].lock();
-  if (!assets) cache[task.name] = assets = std::make_shared<Assets>(task.domain.file, task.domain.edit);
-  return assets;
+std::map<std::string, Registration>& registrations() {
+  static std::map<std::string, Registration> by_name;
+  return by_name;
 }
 
-std::shared_ptr<const Assets> furnished_assets(const Domain& domain, RandomStream random) {
-  return std::make_shared<Assets>(domain.file, [&](mjSpec& spec) { domain.furnish(spec, random); });
+std::optional<TaskKind> kind_of(const std::string& name) {
+  if (name.starts_with(kGymPrefix)) return TaskKind::gym;
+  if (name.ends_with(".xml")) return TaskKind::model;
+  if (registrations().contains(name)) return TaskKind::registered;
+  if (std::ranges::count(all_tasks(), name, &Task::name) > 0) return TaskKind::built_in;
+  return std::nullopt;
 }
-
-// All that depends on the compiled model.
-struct Simulation {
-  Simulation(const Task& task, int frame_size, uint64_t furnishing)
-      : furnishing(furnishing),
-        assets(task.domain.furnish ? furnished_assets(task.domain, {furnishing}) : shared_assets(task)),
-        physics(assets->model),
-        renderer(*assets->model, assets->textures, task.domain.camera, frame_size) {
-    for (const std::string& name : task.domain.objects) objects.push_back(physics.id(mjOBJ_BODY, name.c_str()));
-  }
-
-  uint64_t furnishing;  // The seed of Domain::furnish.
-  std::shared_ptr<const Assets> assets;
-  Physics physics;
-  render::Renderer renderer;
-  std::vector<int> objects;  // Body ids.
-};
-
-class TaskEnvironment : public Environment {
- public:
-  TaskEnvironment(const Task& task, const EnvironmentOptions& options)
-      : task_(task),
-        domain_(task.domain),
-        drawn_size_(options.frame_size),
-        simulation_(std::make_unique<Simulation>(task, options.frame_size, 0)),
-        spec_{.frame_size = options.renders ? options.frame_size : 0,
-              .action_size = domain_.controller ? domain_.actions : static_cast<int>(physics().model().nu),
-              .state_size = static_cast<int>(domain_.observe(physics()).size()),
-              .episode_length = (domain_.control_steps + options.action_repeat - 1) / options.action_repeat,
-              .action_repeat = options.action_repeat},
-        random_{options.seed} {}
-
-  EnvironmentSpec spec() const override { return spec_; }
-
-  TimeStep reset() override {
-    if (domain_.furnish) simulation_ = std::make_unique<Simulation>(task_, drawn_size_, random_.bits());
-    task_.start_episode(physics(), random_);
-    steps_left_ = domain_.control_steps;
-    return observe(0);
-  }
-
-  TimeStep step(std::span<const float> action) override {
-    if (steps_left_ <= 0) throw Error(fmt::format("{} has no episode in progress; call reset first.", task_.name));
-    const std::vector<double> command = clipped(action);
-    double reward = 0;
-    for (int repeat = 0; repeat < spec_.action_repeat && steps_left_ > 0; ++repeat, --steps_left_) {
-      domain_.controller ? domain_.controller(physics(), command) : hold_controls(command);
-      reward += task_.reward(physics());
-    }
-    return observe(reward);
-  }
-
-  Array body_mask() override {
-    return simulation_->renderer.body_mask(physics().model(), physics().data(), simulation_->objects);
-  }
-
-  std::optional<Objects> objects() override {
-    if (domain_.objects.empty()) return std::nullopt;
-    const Array geoms = simulation_->renderer.segmentation(physics().model(), physics().data());
-    return find_objects(physics(), simulation_->objects, domain_.camera, geoms);
-  }
-
-  NamedArrays save() const override {
-    NamedArrays saved = physics().save();
-    saved["progress"] = Array(std::vector<int64_t>{steps_left_, static_cast<int64_t>(random_.state)}, {2});
-    if (domain_.furnish) saved["furnishing"] = Array(std::vector{static_cast<int64_t>(simulation_->furnishing)}, {1});
-    return saved;
-  }
-
-  void restore(const NamedArrays& saved) override {
-    const auto progress = saved_values<int64_t>(saved, "progress", 2);
-    auto restored = std::make_unique<Simulation>(
-        task_, drawn_size_, domain_.furnish ? saved_values<int64_t>(saved, "furnishing", 1)[0] : 0);
-    restored->physics.restore(saved);
-    simulation_ = std::move(restored);
-    steps_left_ = progress[0];
-    random_.state = static_cast<uint64_t>(progress[1]);
-  }
-
- private:
-  Physics& physics() const { return simulation_->physics; }
-
-  std::vector<double> clipped(std::span<const float> action) const {
-    if (std::ssize(action) != spec_.action_size) {
-      throw Error(fmt::format("{} takes {} action values, not {}.", task_.name, spec_.action_size, action.size()));
-    }
-    if (!std::all_of(action.begin(), action.end(), [](float value) { return std::isfinite(value); })) {
-      throw Error(fmt::format("The action for {} is not finite; the policy has probably diverged.", task_.name));
-    }
-    std::vector<double> command;
-    for (const float value : action) command.push_back(std::clamp<double>(value, -1, 1));
-    return command;
-  }
-
-  void hold_controls(std::span<const double> command) {
-    for (size_t index = 0; index < command.size(); ++index) {
-      const double* range = physics().model().actuator_ctrlrange + 2 * index;
-      physics().data().ctrl[index] = std::lerp(range[0], range[1], (command[index] + 1) / 2);
-    }
-    physics().step(domain_.substeps);
-  }
-
-  TimeStep observe(double reward) {
-    const std::vector<double> state = domain_.observe(physics());
-    return {.frame = spec_.frame_size > 0 ? simulation_->renderer.frame(physics().model(), physics().data())
-                                          : Array(DType::u8, {0, 0, 3}),
-            .state = Array(std::vector<float>(state.begin(), state.end()), {spec_.state_size}),
-            .reward = static_cast<float>(reward),
-            .is_first = steps_left_ == domain_.control_steps,
-            .is_last = steps_left_ == 0};
-  }
-
-  const Task& task_;
-  const Domain& domain_;
-  int drawn_size_;  // Of masks, and of frames if there are any.
-  std::unique_ptr<Simulation> simulation_;
-  EnvironmentSpec spec_;
-  RandomStream random_;
-  int64_t steps_left_ = 0;  // Control steps.
-};
 
 void expect_between_1_and(int limit, const char* what, int value) {
   if (value < 1 || value > limit) throw InputError(fmt::format("The {} must be 1 to {}, not {}.", what, limit, value));
@@ -166,17 +37,46 @@ void expect_between_1_and(int limit, const char* what, int value) {
 
 }  // namespace
 
+void register_task(const std::string& name, const std::string& description, TaskFactory factory) {
+  if (kind_of(name)) throw InputError(fmt::format("{:?} already names a task; register yours under another.", name));
+  registrations()[name] = {description, std::move(factory)};
+}
+
 std::vector<TaskName> task_names() {
   std::vector<TaskName> names;
   for (const Task& task : all_tasks()) names.push_back({task.name, task.description});
+  for (const auto& [name, registration] : registrations()) names.push_back({name, registration.description});
   return names;
 }
 
+TaskKind expect_task(const std::string& name) {
+  if (const std::optional<TaskKind> kind = kind_of(name)) return *kind;
+  std::vector<std::string> names;
+  for (const TaskName& known : task_names()) names.push_back(known.name);
+  // Gymnasium's ids end in a version, as in "CartPole-v1".
+  if (name.find("-v") != std::string::npos) names.push_back(std::string(kGymPrefix) + name);
+  spelling::throw_unknown_name("task", name, names);
+}
+
+std::map<std::string, std::string> task_defaults(const std::string& name) {
+  const TaskKind kind = expect_task(name);
+  if (kind == TaskKind::gym || kind == TaskKind::registered) return {{"action_repeat", "1"}};
+  return {};
+}
+
+Senses default_senses(const std::string& name, const EnvironmentOptions& options) {
+  if (expect_task(name) != TaskKind::registered) return {.pixels = true};
+  const EnvironmentSpec spec = make_environment(name, options)->spec();
+  return {.pixels = spec.frame_size > 0, .state = spec.state_size > 0};
+}
+
 std::unique_ptr<Environment> make_environment(const std::string& name, const EnvironmentOptions& options) {
-  const Task& task = find_task(name);
+  const TaskKind kind = expect_task(name);
   expect_between_1_and(kLargestFrame, "frame size", options.frame_size);
+  if (kind == TaskKind::registered) return registrations().at(name).factory(options);
+  const Task& task = find_task(name);
   expect_between_1_and(task.domain.control_steps, "action repeat", options.action_repeat);
-  return std::make_unique<TaskEnvironment>(task, options);
+  return task_environment(task, options);
 }
 
 }  // namespace bricks

@@ -27,13 +27,14 @@ entries() {
   echo 'std::span<const bricks::EmbeddedFile> bricks::embedded_files() {'
   echo '  static const EmbeddedFile files[] = {'
   (cd "$dependencies" && entries suite/*.xml suite/common/*.xml)
-  entries tensor/scalar.h tensor/cuda/*.cuh cli/report/*.{html,css,js} envs/scenes/*.xml cli/sweep/*.sh sweeps/*.json
+  entries tensor/scalar.h tensor/cuda/*.cuh cli/report/*.{html,css,js} cli/sweep/*.sh sweeps/*.json
+  entries envs/*/*.{xml,py}
   echo '  };'
   echo '  return files;'
   echo '}'
 } | replace_if_changed "$output/files.cpp"
 
-commit=unknown
+commit=$(cat COMMIT 2> /dev/null || echo unknown)  # A package from make dist holds this file.
 if [[ -e .git ]] && head=$(git rev-parse --short=12 HEAD 2> /dev/null); then
   commit=$head
   [[ -z $(git --no-optional-locks status --porcelain --untracked-files=no) ]] || commit+=-dirty

@@ -1,4 +1,5 @@
-// The start states, observations and rewards of the DeepMind Control Suite (Tassa et al., 2018).
+// The start states, observations and rewards of the DeepMind Control Suite (Tassa et al., 2018), and of the
+// tasks that GenRL (Mazzaglia et al., 2024) adds to it.
 
 #include <algorithm>
 #include <cmath>
@@ -95,18 +96,37 @@ Values observe(const Physics& physics) {
   return join({orientations, {height(physics)}, velocities(physics)});
 }
 
-double stand(const Physics& physics) {
-  return (3 * bell(std::max(0.0, 1.2 - height(physics)) / 0.6) + upright(physics, "torso")) / 4;
+double posture(const Physics& physics, double full_height) {
+  return (3 * bell(std::max(0.0, full_height - height(physics)) / (full_height / 2)) + upright(physics, "torso")) / 4;
 }
 
-auto move(double speed) {
-  return
-      [speed](const Physics& physics) { return stand(physics) * (1 + 5 * clip(forward_speed(physics) / speed)) / 6; };
+double stand(const Physics& physics) { return posture(physics, 1.2); }
+
+auto move(double speed, double full_height = 1.2) {
+  return [=](const Physics& physics) {
+    return posture(physics, full_height) * (1 + 5 * clip(forward_speed(physics) / speed)) / 6;
+  };
 }
 
 Domain domain() { return {.file = "suite/walker.xml", .substeps = 10, .observe = observe}; }
 
 }  // namespace walker
+
+// The walker with a head and arms.
+namespace stickman {
+
+constexpr double kFullHeight = 1.15;
+
+// Unlike the walker, it loses five sixths of the reward while it drifts backwards.
+double stand(const Physics& physics) {
+  return walker::posture(physics, kFullHeight) * (forward_speed(physics) >= 0 ? 1 : 1.0 / 6);
+}
+
+auto move(double speed) { return walker::move(speed, kFullHeight); }
+
+Domain domain() { return {.file = "envs/suite/stickman.xml", .substeps = 10, .observe = walker::observe}; }
+
+}  // namespace stickman
 
 namespace cheetah {
 
@@ -177,9 +197,11 @@ Values observe(const Physics& physics) {
                loads});
 }
 
+double stand(const Physics& physics) { return clip(upright(physics, "torso")); }
+
 auto move(double speed) {
   return [speed](const Physics& physics) {
-    return clip(upright(physics, "torso")) * clip((1 + physics.sensor("velocimeter")[0] / speed) / 2);
+    return stand(physics) * clip((1 + physics.sensor("velocimeter")[0] / speed) / 2);
   };
 }
 
@@ -346,6 +368,16 @@ const std::vector<Task>& suite_tasks() {
        pendulum::up},
   };
   return tasks;
+}
+
+std::vector<Task> genrl_tasks() {
+  return {
+      {"stickman_stand", "A planar figure with arms stands up", stickman::domain(), scramble, stickman::stand},
+      {"stickman_walk", "A planar figure with arms walks at 1 m/s", stickman::domain(), scramble, stickman::move(1)},
+      {"stickman_run", "A planar figure with arms runs at 8 m/s", stickman::domain(), scramble, stickman::move(8)},
+      {"quadruped_stand", "A four-legged robot rights itself", quadruped::domain(10), quadruped::randomize,
+       quadruped::stand},
+  };
 }
 
 }  // namespace bricks

@@ -9,7 +9,7 @@ TEST_SUITE("envs") {
   TEST_CASE("the balls stay apart and in the box, collide, and keep their energy whatever the action") {
     const auto balls = make_environment("balls", {.seed = 1, .action_repeat = 1});
     const auto pushed = make_environment("balls", {.seed = 1, .action_repeat = 1});
-    CHECK(balls->spec() == EnvironmentSpec{64, 1, 12, 200, 1});
+    CHECK(balls->spec() == EnvironmentSpec{64, 1, 12, 200, 1, false, false});
     float closest = 2, farthest = 0;
     for (int episode = 0; episode < 3; ++episode) {
       pushed->reset();

@@ -85,7 +85,7 @@ TEST_SUITE("envs") {
     StillLift lift;
     lift.hold(kRest, 10);
     const auto environment = make_environment("lift");
-    CHECK(environment->spec() == EnvironmentSpec{64, 7, 45, 125, 2});
+    CHECK(environment->spec() == EnvironmentSpec{64, 7, 45, 125, 2, false, false});
     NamedArrays saved = lift.physics.save();
     saved.merge(environment->save());
     environment->restore(saved);

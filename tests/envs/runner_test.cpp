@@ -17,8 +17,7 @@ class Echo : public Environment {
       int length, std::function<void()> on_reset = [] {})
       : length_(length), on_reset_(std::move(on_reset)) {}
 
-  EnvironmentSpec spec() const override { return {.action_size = 1}; }
-  Array body_mask() override { return {}; }
+  EnvironmentSpec spec() const override { return {.action_size = 1, .episode_length = 20}; }
   NamedArrays save() const override { return {{"steps", Array(std::vector{steps_}, {1})}}; }
   void restore(const NamedArrays& saved) override { steps_ = saved_values<int32_t>(saved, "steps", 1)[0]; }
 
@@ -63,10 +62,10 @@ TEST_SUITE("envs") {
     Runner runner = echoes(2, 2);
     auto steps = advance(runner, {9, 9});
     CHECK((steps[0].is_first && steps[1].is_first));
-    steps = advance(runner, {1, 2});
-    CHECK((steps[0].reward == 1 && steps[0].is_last && steps[1].reward == 2 && !steps[1].is_last));
-    steps = advance(runner, {-3, 4});
-    CHECK((steps[0].is_first && steps[1].reward == 4 && steps[1].is_last));
+    steps = advance(runner, {0.25, 0.5});
+    CHECK((steps[0].reward == 0.25 && steps[0].is_last && steps[1].reward == 0.5 && !steps[1].is_last));
+    steps = advance(runner, {-3, 4});  // Clipped.
+    CHECK((steps[0].is_first && steps[1].reward == 1 && steps[1].is_last));
   }
 
   TEST_CASE("environments step between start and wait, without holding up the caller") {

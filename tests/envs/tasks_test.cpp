@@ -49,7 +49,7 @@ TEST_SUITE("envs") {
 
   TEST_CASE("an episode is 1000 control steps, whatever the action repeat") {
     const auto environment = make_environment("pendulum_swingup", {.action_repeat = 300});
-    CHECK(environment->spec() == EnvironmentSpec{64, 1, 3, 4, 300});
+    CHECK(environment->spec() == EnvironmentSpec{64, 1, 3, 4, 300, false, false});
     const std::vector<float> action = {0};
     CHECK_THROWS_WITH_AS(environment->step(action), doctest::Contains("call reset"), Error);
     const TimeStep first = environment->reset();
@@ -128,8 +128,7 @@ TEST_SUITE("envs") {
 
   TEST_CASE("bad names, options, actions and saves are refused by name") {
     using doctest::Contains;
-    CHECK_THROWS_WITH_AS(make_environment("walker_fly"), Contains("\"walker_fly\"; choose one of walker_stand"),
-                         InputError);
+    CHECK_THROWS_WITH_AS(make_environment("walker_wlak"), Contains("did you mean \"walker_walk\"?"), InputError);
     CHECK_THROWS_WITH_AS(make_environment("cup_catch", {.frame_size = 0}), Contains("frame size"), InputError);
     CHECK_THROWS_WITH_AS(make_environment("cup_catch", {.action_repeat = 0}), Contains("action repeat"), InputError);
 
