@@ -7,6 +7,7 @@
 #include <map>
 #include <mutex>
 
+#include "envs/actions.h"
 #include "envs/objects.h"
 #include "envs/render/renderer.h"
 #include "envs/saved.h"
@@ -120,12 +121,7 @@ class TaskEnvironment : public Environment {
   Physics& physics() const { return simulation_->physics; }
 
   std::vector<double> clipped(std::span<const float> action) const {
-    if (std::ssize(action) != spec_.action_size) {
-      throw Error(fmt::format("{} takes {} action values, not {}.", task_.name, spec_.action_size, action.size()));
-    }
-    if (!std::all_of(action.begin(), action.end(), [](float value) { return std::isfinite(value); })) {
-      throw Error(fmt::format("The action for {} is not finite; the policy has probably diverged.", task_.name));
-    }
+    expect_action(task_.name, action, spec_.action_size);
     std::vector<double> command;
     for (const float value : action) command.push_back(std::clamp<double>(value, -1, 1));
     return command;

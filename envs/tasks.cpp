@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "envs/gym/gym.h"
 #include "envs/task_environment.h"
 #include "tensor/io/spelling.h"
 
@@ -11,6 +12,7 @@ namespace bricks {
 namespace {
 
 constexpr int kLargestFrame = 4096;
+constexpr int kLongestRepeat = 1000;
 constexpr std::string_view kGymPrefix = "gym:";
 
 struct Registration {
@@ -65,7 +67,9 @@ std::map<std::string, std::string> task_defaults(const std::string& name) {
 }
 
 Senses default_senses(const std::string& name, const EnvironmentOptions& options) {
-  if (expect_task(name) != TaskKind::registered) return {.pixels = true};
+  const TaskKind kind = expect_task(name);
+  if (kind == TaskKind::gym) return gym_senses(name.substr(kGymPrefix.size()), options);
+  if (kind != TaskKind::registered) return {.pixels = true};
   const EnvironmentSpec spec = make_environment(name, options)->spec();
   return {.pixels = spec.frame_size > 0, .state = spec.state_size > 0};
 }
@@ -74,6 +78,10 @@ std::unique_ptr<Environment> make_environment(const std::string& name, const Env
   const TaskKind kind = expect_task(name);
   expect_between_1_and(kLargestFrame, "frame size", options.frame_size);
   if (kind == TaskKind::registered) return registrations().at(name).factory(options);
+  if (kind == TaskKind::gym) {
+    expect_between_1_and(kLongestRepeat, "action repeat", options.action_repeat);
+    return gym_environment(name.substr(kGymPrefix.size()), options);
+  }
   const Task& task = find_task(name);
   expect_between_1_and(task.domain.control_steps, "action repeat", options.action_repeat);
   return task_environment(task, options);

@@ -18,6 +18,8 @@ enum class TaskKind : uint8_t {
   gym,         // "gym:CartPole-v1", or "gym:module:ID".
 };
 
+inline constexpr int kDefaultTimeLimit = 1000;  // Simulator steps, for a task that has no limit of its own.
+
 struct TaskName {
   std::string name;         // "walker_walk"
   std::string description;  // One line.
@@ -43,7 +45,7 @@ struct EnvironmentOptions {
   int frame_size = 64;
   int action_repeat = 2;
   bool renders = true;  // If not, the spec's frame size is 0 and frames are empty.
-  int time_limit = 0;   // Of a model or a Gymnasium task, in simulator steps; 0 for its own, or else 1000.
+  int time_limit = 0;   // Of a model or a Gymnasium task, in simulator steps; 0 for its own or the default.
   ModelOptions model = {};
   GymOptions gym = {};
 };
