@@ -6,9 +6,8 @@ Rows random_rows(const EnvironmentSpec& spec, int count, bool is_first, Draws& d
   Rows rows(count, blank_row(spec));
   for (Row& row : rows) {
     for (uint8_t& value : row["image"].as<uint8_t>()) value = draws.bits();
-    for (const char* key : {"action", "state"}) {
-      for (float& value : row[key].as<float>()) value = static_cast<float>(draws.uniform(-1, 1));
-    }
+    draw_actions(spec, draws, row["action"].as<float>());
+    for (float& value : row["state"].as<float>()) value = static_cast<float>(draws.uniform(-1, 1));
     row["reward"].as<float>()[0] = static_cast<float>(draws.uniform(0, 2));
     row["is_first"].as<bool>()[0] = is_first;
   }

@@ -19,8 +19,9 @@ SettingTexts chosen_settings(const RunConfig& config) {
 }
 
 bool is_incidental(const std::string& setting) {
-  static const std::set<std::string> kNames{"device",    "threads",           "checkpoint.seconds",
-                                            "log.every", "offline.log_every", kSourcePath};
+  static const std::set<std::string> kNames{"device",      "threads",           "checkpoint.seconds",
+                                            "log.every",   "offline.log_every", "data.memory",
+                                            "gym.timeout", kSourcePath};
   return kNames.contains(setting);
 }
 

@@ -7,14 +7,29 @@ Tensor all_but_last(const Tensor& sequence) { return slice(sequence, 0, 0, -1); 
 
 }  // namespace
 
+Tensor ActionDistribution::sample(const RandomKey& key) const {
+  return is_discrete() ? squeeze(discrete.sample(key), -2) : continuous.sample(key);
+}
+
+Tensor ActionDistribution::mode() const { return is_discrete() ? squeeze(discrete.mode(), -2) : continuous.mean; }
+
+Tensor ActionDistribution::log_density(const Tensor& action) const {
+  return is_discrete() ? sum(action * log(squeeze(discrete.probabilities, -2)), -1) : continuous.log_density(action);
+}
+
+Tensor ActionDistribution::entropy() const { return is_discrete() ? discrete.entropy() : continuous.entropy(); }
+
 ActorCritic::ActorCritic(const Scope& scope, const ActorCriticConfig& config, int64_t features, int64_t actions)
     : config_(config),
       actor_aggregator_(config.aggregator(scope / "actor" / "aggregator", features)),
       critic_aggregator_(config.aggregator(scope / "critic" / "aggregator", features)),
       slow_aggregator_(config.aggregator(scope / "slow_critic" / "aggregator", features)),
       actor_(scope / "actor", actor_aggregator_.width, config.actor),
-      actor_mean_(scope / "actor" / "mean", config.actor.units, actions, config.actor.style, config.actor_gain),
-      actor_spread_(scope / "actor" / "std", config.actor.units, actions, config.actor.style, config.actor_gain),
+      actor_centre_(scope / "actor" / (config.discrete ? "logits" : "mean"), config.actor.units, actions,
+                    config.actor.style, config.actor_gain),
+      actor_spread_(config.discrete ? std::nullopt
+                                    : std::optional(Linear(scope / "actor" / "std", config.actor.units, actions,
+                                                           config.actor.style, config.actor_gain))),
       critic_(scope / "critic", critic_aggregator_.width, config.bins.count, config.critic, 0),
       slow_critic_(scope / "slow_critic", slow_aggregator_.width, config.bins.count, config.critic, 0),
       return_range_(scope / "return_range", config.return_range_rate),
@@ -27,10 +42,11 @@ ActorCritic::ActorCritic(const Scope& scope, const ActorCriticConfig& config, in
   }
 }
 
-Gaussian ActorCritic::policy(const Tensor& features) const {
+ActionDistribution ActorCritic::policy(const Tensor& features) const {
   const Tensor hidden = actor_(actor_aggregator_(features));
-  return {tanh(actor_mean_(hidden)),
-          lerp(config_.min_deviation, config_.max_deviation, sigmoid(actor_spread_(hidden) + 2.f))};
+  if (!actor_spread_) return {.discrete = OneHot::from_logits(unsqueeze(actor_centre_(hidden), -2), config_.unimix)};
+  return {.continuous = {tanh(actor_centre_(hidden)),
+                         lerp(config_.min_deviation, config_.max_deviation, sigmoid((*actor_spread_)(hidden) + 2.f))}};
 }
 
 ActorCritic::Rollout ActorCritic::roll_out(const WorldModel& world, const State& starts, const RandomKey& key) const {
@@ -42,23 +58,25 @@ ActorCritic::Rollout ActorCritic::roll_out(const WorldModel& world, const State&
 
   const State last = transformed(state, [&](const Tensor& part) { return time.last(part); });
   const Rollout rollout{concat({time.stack(features), unsqueeze(world.features(last), 0)}, 0), time.stack(action)};
-  if (config_.estimator == Estimator::dynamics) return rollout;
+  if (follows_dynamics()) return rollout;
   return {stop_gradient(rollout.features), stop_gradient(rollout.actions)};
 }
 
-Lesson ActorCritic::imagine(const WorldModel& world, const State& starts, const RandomKey& key) const {
+Lesson ActorCritic::imagine(const WorldModel& world, const State& starts, const RandomKey& key,
+                            const ImaginedReward& reward) const {
   const auto [features, actions] = roll_out(world, starts, key);
-  const Tensor rewards = world.outcomes().reward(features), discounts = world.outcomes().discount(features);
+  const Tensor rewards = reward ? reward(features, soft_clip(actions)) : world.outcomes().reward(features);
+  const Tensor discounts = world.outcomes().discount(features);
   const Tensor values = TwoHot{critic_(critic_aggregator_(features)), config_.bins}.mean();
   const Tensor returns = lambda_returns(rewards, discounts, values, config_.lambda);
   const Tensor scale = return_range_.update(returns);
   const Tensor advantages = (returns - all_but_last(values)) / stop_gradient(scale);
 
-  const Gaussian choices = policy(all_but_last(features));
+  const ActionDistribution choices = policy(all_but_last(features));
   const Tensor entropy = choices.entropy(), bonus = config_.entropy_scale * entropy;
   Tensor weights = stop_gradient(products_before(all_but_last(discounts)));  // How much each state still matters.
   Tensor objective;
-  if (config_.estimator == Estimator::dynamics) {
+  if (follows_dynamics()) {
     objective = weights * advantages + bonus;  // The baseline and the entropy's features pass gradient too.
   } else {
     weights = weights * stop_gradient(all_but_last(discounts));  // This recipe also discounts a state by its own d.

@@ -23,7 +23,25 @@ struct ActorCriticConfig {
   double entropy_scale = 0;
   double slow_critic_rate = 0, return_range_rate = 0;
   AggregatorFactory aggregator = no_aggregator;  // The actor and each critic get their own.
+  bool discrete = false;                         // One-hot actions, which always learn by the score function.
+  double unimix = 0.01;                          // The share of their probability that is spread evenly.
 };
+
+// A policy's distribution over actions [..., A]. One of the two parts is defined.
+struct ActionDistribution {
+  Gaussian continuous = {};  // Its samples are not yet clipped to -1..1.
+  OneHot discrete = {};      // With a single group.
+
+  bool is_discrete() const { return discrete.probabilities.defined(); }
+  Tensor sample(const RandomKey& key) const;
+  Tensor mode() const;
+  Tensor log_density(const Tensor& action) const;  // [...]
+  Tensor entropy() const;                          // [...]
+};
+
+// Rewards [H + 1, N] on arriving at the imagined features [H + 1, N, F], which the actions [H, N, A] lead from. The
+// actions are those that the world took, within -1..1. Gradients flow through it.
+using ImaginedReward = std::function<Tensor(const Tensor& features, const Tensor& actions)>;
 
 // What one round of imagination teaches. With H transitions from N starts:
 struct Lesson {
@@ -32,16 +50,18 @@ struct Lesson {
   NamedTensors metrics, traces;
 };
 
-// A Gaussian policy and a two-hot critic that learn inside a world model. Their parameters lie under "actor", "critic"
+// A policy and a two-hot critic that learn inside a world model. Their parameters lie under "actor", "critic"
 // and "slow_critic" in the scope.
 class ActorCritic {
  public:
   ActorCritic(const Scope& scope, const ActorCriticConfig& config, int64_t features, int64_t actions);
 
-  Gaussian policy(const Tensor& features) const;  // Its samples are not yet clipped to -1..1.
+  ActionDistribution policy(const Tensor& features) const;
 
-  // Rolls the policy out from `starts` [N, ...], which get no gradient, and moves the return range.
-  Lesson imagine(const WorldModel& world, const State& starts, const RandomKey& key) const;
+  // Rolls the policy out from `starts` [N, ...], which get no gradient, and moves the return range. A `reward` takes
+  // the place of the world's.
+  Lesson imagine(const WorldModel& world, const State& starts, const RandomKey& key,
+                 const ImaginedReward& reward = {}) const;
 
   // The critic's loss on features [T, ..., F] against returns [T - 1, ...], as [T - 1, ...]. A second term holds it
   // near its slow copy.
@@ -57,12 +77,14 @@ class ActorCritic {
     Tensor features;  // [H + 1, N, F]
     Tensor actions;   // [H, N, A], before clipping.
   };
+  bool follows_dynamics() const { return config_.estimator == Estimator::dynamics && !config_.discrete; }
   Rollout roll_out(const WorldModel& world, const State& starts, const RandomKey& key) const;
 
   ActorCriticConfig config_;
   Aggregator actor_aggregator_, critic_aggregator_, slow_aggregator_;
   Mlp actor_;
-  Linear actor_mean_, actor_spread_;
+  Linear actor_centre_;  // The mean, or the logits.
+  std::optional<Linear> actor_spread_;
   Head critic_, slow_critic_;
   ReturnRange return_range_;
   std::vector<Param> actor_parameters_, critic_parameters_, slow_parameters_;

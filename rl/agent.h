@@ -8,31 +8,21 @@
 #include "tensor/random.h"
 #include "tensor/variable.h"
 #include "wm/batch.h"
+#include "wm/spaces.h"
 
 namespace bricks {
 
+class Dataset;
 class Optimizer;
 class Scope;
 class Store;
-
-// What an agent is shown: frames, or the simulator's state vector.
-enum class Observed : bool { pixels, state };
-
-// Its key in a row of an episode.
-inline const char* key_of(Observed observed) { return observed == Observed::pixels ? "image" : "state"; }
-
-// What an environment shows and takes.
-struct Spaces {
-  int64_t frame_size = 0;  // Frames are square.
-  int64_t actions = 0;
-  int64_t state_size = 0;
-  Observed observed = Observed::pixels;
-};
 
 // Something that an agent keeps with each row of the replay. Rows that the agent did not act on hold zeros.
 struct StoredField {
   DType dtype = DType::f32;
   Shape shape;  // Of one row.
+  // Only Agent::study() gives it values. Decisions, updates and checkpoints then leave it out.
+  bool is_fixed = false;
 };
 
 // What an agent needs from the replay.
@@ -45,7 +35,13 @@ struct ReplayLayout {
   // episode's first row where it has no earlier ones.
   bool within_episodes = false;
   Observed observed = Observed::pixels;  // The replay holds this alone, and act() is given the same.
+  // With within_episodes, the trained rows begin at a row of the episode that is a multiple of this.
+  int64_t alignment = 1;
+  bool is_read = true;  // If not, updates ignore their batch, and so need no episodes at all.
 };
+
+// Gives [rows, ...] of the stored fields for a file of a data set, by its index. A field that it omits holds zeros.
+using Annotator = std::function<NamedArrays(size_t file_index)>;
 
 enum class Mode : bool { explore, evaluate };
 
@@ -54,7 +50,7 @@ enum class Phase : bool { offline, online };
 
 // One step of acting in N environments. Tensors are lazy, so a part that is not used costs nothing.
 struct Decision {
-  Tensor action;        // [N, A], within -1..1.
+  Tensor action;        // [N, A], within -1..1, or one-hot.
   NamedTensors state;   // For the next call. It remembers the action.
   NamedTensors stored;  // [N, ...]: ReplayLayout::stored, for the row of this frame.
   Tensor mask;          // [N, H, W] in 0..1: where the agent sees its body. Undefined if it has no such notion.
@@ -82,15 +78,18 @@ class Agent {
   // The state to pass to the first act(), with is_first set, even in mid-episode. Each array is f32 [environments,
   // ...].
   virtual NamedArrays initial_state(int64_t environments) const = 0;
-  // observation: frames u8 [N, H, W, 3], or state vectors [N, S]; is_first: [N].
-  virtual Decision act(const NamedTensors& state, const Tensor& observation, const Tensor& is_first,
-                       const RandomKey& key, Mode mode) const = 0;
+  // is_first: [N].
+  virtual Decision act(const NamedTensors& state, const Percept& seen, const Tensor& is_first, const RandomKey& key,
+                       Mode mode) const = 0;
 
   // Sees the first `context` frames, then follows the recorded actions blind. Gives pictures [T, B, H, W, 3] in 0..1:
   // "prediction", and "mask", "agent" and "background" if the model has layers. Empty if it has no decoder.
   virtual NamedTensors predict(const Batch& batch, int64_t context, const RandomKey& key) const = 0;
 
   virtual ReplayLayout replay_layout() const { return {}; }
+  // Is shown the recorded episodes before they are loaded, and on a resume before the checkpoint is restored. It may
+  // write the agent's variables. The data set outlives the annotator, which may be asked for a file more than once.
+  virtual Annotator study(const Dataset&) { return {}; }
 
   // All that an exact resume needs, by checkpoint key: weights, optimiser moments, running statistics and counters.
   const std::map<std::string, Variable>& variables() const;
@@ -121,9 +120,10 @@ struct AgentKind {
   std::string name, description;
   // Declares the agent's settings and allocates nothing. Call it before declaring the training loop's, since it may
   // replace the defaults of frame_size, batch, length, envs, steps, prefill (both in simulator steps), pretrain and
-  // offline.updates (updates) and train_ratio (replayed rows per agent step).
+  // offline.updates (updates; without --data its default is 0) and train_ratio (replayed rows per agent step).
   AgentFactory (*configure)(Settings& settings);
-  bool takes_state = false;  // Besides pixels.
+  // Every agent takes pixels and continuous actions. A run that needs more than its agent takes is refused.
+  bool takes_state = false, takes_both = false, takes_discrete = false;
 };
 
 const std::vector<AgentKind>& agent_kinds();           // The default comes first.

@@ -3,28 +3,13 @@
 #include <algorithm>
 
 #include "envs/runner.h"
+#include "rl/parallel.h"
 #include "rl/policy.h"
-#include "tensor/cpu/pool.h"
 
 namespace bricks {
 namespace {
 
 constexpr int kWave = 32;  // Episodes that an agent plays side by side.
-
-// Rethrows the first exception, after which no more work starts.
-void in_parallel(const RunConfig& config, int count, const std::function<void(int64_t)>& work) {
-  std::atomic<bool> has_failed = false;
-  std::atomic<int64_t> next = 0;  // In ascending order, so that an interrupted collection has no wide gaps.
-  std::exception_ptr failure;
-  cpu::ThreadPool(std::min(count, config.environment_threads() + 1)).for_each(count, [&](int64_t) {
-    try {
-      if (!has_failed) work(next++);
-    } catch (...) {
-      if (!has_failed.exchange(true)) failure = std::current_exception();
-    }
-  });
-  if (failure) std::rethrow_exception(failure);
-}
 
 Row with_objects(Row row, Environment& environment) {
   if (std::optional<Objects> objects = environment.objects()) {
@@ -64,7 +49,7 @@ std::vector<Rows> play_wave(const RunConfig& config, const Agent& agent, int fir
 
 void collect(const RunConfig& config, const ScriptFactory& make_script, int episodes, const EpisodeSink& sink) {
   const auto example = config.environment_factory(0);  // It also keeps the task's shared model alive.
-  in_parallel(config, episodes, [&](int64_t number) {
+  in_parallel(config.environment_threads() + 1, episodes, [&](int64_t number) {
     Draws draws = episode_draws(config, number);
     const auto environment = config.environment_factory(draws.bits());
     const Script script = make_script(example->spec(), {draws.bits()});
@@ -83,7 +68,7 @@ void collect(const RunConfig& config, const Agent& agent, int episodes, const Ep
   for (int first = 0; first < episodes; first += kWave) {
     const int count = std::min(kWave, episodes - first);
     const std::vector<Rows> wave = play_wave(config, agent, first, count);
-    in_parallel(config, count, [&](int64_t index) { sink(first + index, wave[index]); });
+    in_parallel(config.environment_threads() + 1, count, [&](int64_t index) { sink(first + index, wave[index]); });
   }
 }
 

@@ -15,7 +15,8 @@ enum class Stream : uint8_t {
   example,
   analysis,
   offline,
-  collecting
+  collecting,
+  streaming
 };
 
 // Counter-based random numbers on the host. They depend on the three arguments alone, so a checkpoint needs to hold

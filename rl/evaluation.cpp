@@ -14,7 +14,7 @@ constexpr int kMaskStride = 10;  // Decoding masks costs more than acting, and n
 constexpr int kClips = 16, kShownClips = 3, kClipFrames = 30;
 
 // Clips [kClipFrames, kClips, ...], spread evenly over the episodes and their time. A short episode holds its last row.
-NamedArrays cut_clips(const std::vector<Rows>& episodes) {
+NamedArrays cut_clips(const std::vector<Rows>& episodes, Observed observed) {
   Rows rows;
   for (int frame = 0; frame < kClipFrames; ++frame) {
     for (size_t clip = 0; clip < kClips; ++clip) {
@@ -25,7 +25,9 @@ NamedArrays cut_clips(const std::vector<Rows>& episodes) {
     }
   }
   NamedArrays clips;
-  for (const char* key : {"image", "action", "reward"}) {
+  std::vector<std::string> keys = keys_of(observed);
+  keys.insert(keys.end(), {"action", "reward"});
+  for (const std::string& key : keys) {
     clips[key] = reshaped(stack_key(rows, key), with_leading({kClipFrames, kClips}, rows[0].at(key).shape()));
   }
   return clips;
@@ -86,12 +88,12 @@ std::optional<Evaluation> Evaluator::run(int episodes, const std::function<bool(
   evaluation.metrics["eval/score"] = std::reduce(evaluation.returns.begin(), evaluation.returns.end()) / episodes;
   evaluation.metrics["eval/episodes"] = episodes;
   evaluation.video = stack_key(kept[0], "image");
-  if (config_.observed == Observed::pixels) predict_open_loop(kept, evaluation);
+  if (has_frames(config_.observed)) predict_open_loop(kept, evaluation);
   return evaluation;
 }
 
 void Evaluator::predict_open_loop(const std::vector<Rows>& episodes, Evaluation& evaluation) {
-  const NamedArrays clips = cut_clips(episodes);
+  const NamedArrays clips = cut_clips(episodes, config_.observed);
   if (!open_loop_) open_loop_ = compile([this](const NamedTensors& given) { return open_loop_step(given); }, clips);
   for (auto& [name, result] : (*open_loop_)(clips)) {
     if (result.shape().empty()) {

@@ -26,7 +26,7 @@ Policy::Policy(const Agent& agent, const EnvironmentSpec& spec, int environments
 NamedArrays Policy::arguments(const Rows& rows, bool restart, int32_t seed) const {
   NamedArrays given{{"is_first", stack_key(rows, "is_first").converted(DType::f32)},
                     {"seed", Array(std::vector{seed}, {})}};
-  given["observation"] = stack_key(rows, key_of(observed_));
+  for (const std::string& key : keys_of(observed_)) given[key] = stack_key(rows, key);
   if (restart) std::ranges::fill(given["is_first"].as<float>(), 1.f);
   if (replay_) given["rows"] = replay_->latest_rows();
   return given;
@@ -35,8 +35,9 @@ NamedArrays Policy::arguments(const Rows& rows, bool restart, int32_t seed) cons
 Decision Policy::decide(const NamedTensors& arguments) const {
   NamedTensors state;
   for (const auto& [name, variable] : state_) state[name] = variable.value();
-  return agent_.act(state, arguments.at("observation"), arguments.at("is_first"), RandomKey(arguments.at("seed")),
-                    mode_);
+  const Percept seen{.image = has_frames(observed_) ? arguments.at("image") : Tensor(),
+                     .state = has_state(observed_) ? arguments.at("state") : Tensor()};
+  return agent_.act(state, seen, arguments.at("is_first"), RandomKey(arguments.at("seed")), mode_);
 }
 
 Array Policy::act(const Rows& rows, bool restart, int32_t seed) const {

@@ -21,6 +21,7 @@ struct ReplayConfig {
   int64_t rows_before_sampling() const;  // Per environment.
   int64_t played_rows() const { return depth * environments; }
   double row_bytes() const;
+  double changing_row_bytes() const;  // Of the stored fields that a checkpoint holds.
   double bytes() const { return row_bytes() * static_cast<double>(played_rows() + recorded); }
 };
 
@@ -33,10 +34,13 @@ class Replay {
   const ReplayConfig& config() const { return config_; }
   const ReplayIndex& index() const { return index_; }
 
-  void add(const Rows& rows);           // One for each environment.
-  void add_recorded(const Rows& rows);  // Whole episodes.
-  Array latest_rows() const;            // i32 [environments]: where add() last wrote.
-  Array sample(Draws draws);            // i32 [window, batch]
+  void add(const Rows& rows);                                 // One for each environment.
+  void revise_latest(int environment, const Row& row) const;  // Replaces the last one that add() gave for it.
+  // Whole episodes, as in a Recording, and any of their stored fields. They overwrite the oldest recorded ones.
+  void add_recorded(const NamedArrays& columns, const NamedArrays& stored = {});
+  void skip_recorded(int64_t rows) { index_.skip_recorded(rows); }
+  Array latest_rows() const;  // i32 [environments]: where add() last wrote.
+  Array sample(Draws draws);  // i32 [window, batch]
 
   // For use inside compiled steps.
   Batch gather(const Tensor& rows) const;
@@ -49,13 +53,14 @@ class Replay {
 
  private:
   void write(int64_t first_row, std::span<const Row> rows) const;
+  Array numbers_of(const NamedArrays& columns) const;
   int64_t oldest_time() const { return std::max<int64_t>(0, index_.time() - config_.depth); }
 
   ReplayConfig config_;
   ReplayIndex index_;
-  Variable observations_;  // u8 [rows, H, W, 3] or f32 [rows, S]
-  Variable numbers_;       // f32 [rows, A + 4]: the small fields side by side, so that they take one transfer.
-  NamedVariables stored_;
+  NamedVariables observations_;  // "image" u8 [rows, H, W, 3], "state" f32 [rows, S], or both.
+  Variable numbers_;             // f32 [rows, A + 4]: the small fields side by side, so that they take one transfer.
+  NamedVariables stored_, changing_;  // The latter are those of the former that are not fixed.
 };
 
 }  // namespace bricks

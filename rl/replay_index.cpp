@@ -8,7 +8,8 @@
 
 namespace bricks {
 
-ReplayIndex::ReplayIndex(int environments, int64_t depth) : depth_(depth), episodes_(environments) {}
+ReplayIndex::ReplayIndex(int environments, int64_t depth, int64_t recorded_depth)
+    : depth_(depth), recorded_depth_(recorded_depth), episodes_(environments) {}
 
 const std::deque<EpisodeSpan>& ReplayIndex::episodes_of(int64_t environment) const {
   return environment == environments() ? recorded_ : episodes_[environment];
@@ -28,7 +29,7 @@ int64_t ReplayIndex::size() const {
 }
 
 int32_t ReplayIndex::row(int64_t environment, int64_t time) const {
-  if (environment == environments()) return static_cast<int32_t>(depth_ * environments() + time);
+  if (environment == environments()) return static_cast<int32_t>(depth_ * environments() + time % recorded_depth_);
   return static_cast<int32_t>(time % depth_ * environments() + environment);
 }
 
@@ -50,12 +51,19 @@ void ReplayIndex::advance(std::span<const bool> is_first) {
 }
 
 int64_t ReplayIndex::add_recorded(std::span<const bool> is_first) {
-  const int64_t first_row = row(environments(), held(environments()));
+  const int64_t first_row = row(environments(), recorded_time_);
   for (const bool starts : is_first) {
-    if (starts || recorded_.empty()) recorded_.push_back({-1, environments(), held(environments()), 0});
+    if (starts || recorded_.empty()) recorded_.push_back({-1, environments(), recorded_time_, 0});
     ++recorded_.back().length;
+    ++recorded_time_;
   }
+  while (!recorded_.empty() && recorded_.front().start < recorded_time_ - recorded_depth_) recorded_.pop_front();
   return first_row;
+}
+
+void ReplayIndex::skip_recorded(int64_t rows) {
+  recorded_.clear();
+  recorded_time_ += rows;
 }
 
 // The environment and time at which `length` consecutive rows start, uniformly among all such runs.
@@ -119,7 +127,7 @@ Array ReplayIndex::sample_windows(int length, int batch, Draws draws) {
   return result;
 }
 
-Array ReplayIndex::sample_slices(int64_t context, int length, int batch, Draws draws) const {
+Array ReplayIndex::sample_slices(int64_t context, int length, int batch, Draws draws, int64_t alignment) const {
   const auto is_long_enough = [&](const EpisodeSpan& episode) { return episode.length >= length; };
   const auto has_one = [&](const auto& own) { return std::ranges::any_of(own, is_long_enough); };
   if (!has_one(recorded_) && std::ranges::none_of(episodes_, has_one)) {
@@ -130,7 +138,7 @@ Array ReplayIndex::sample_slices(int64_t context, int length, int batch, Draws d
   for (int64_t sequence = 0; sequence < batch;) {
     const auto [environment, start] = draw_start(length, draws);
     const EpisodeSpan& episode = episode_at(environment, start);
-    if (start + length > episode.start + episode.length) continue;
+    if (start + length > episode.start + episode.length || (start - episode.start) % alignment != 0) continue;
     for (int64_t step = 0; step < context + length; ++step) {
       rows[step * batch + sequence] = row(environment, std::max(start - context + step, episode.start));
     }

@@ -18,10 +18,10 @@ struct EpisodeSpan {
 // The replay's bookkeeping: which rows of its tables hold what, and which of them make the next batch.
 // The tables are rings of `depth` times, each time holding one row per environment, so that a step is one write.
 // An episode is dropped whole when its first row is overwritten. Recorded episodes lie behind the rings, as if one more
-// environment had played them, and are never dropped.
+// environment had played them, in a ring of `recorded_depth` rows that only a streamed data set goes round.
 class ReplayIndex {
  public:
-  ReplayIndex(int environments, int64_t depth);
+  ReplayIndex(int environments, int64_t depth, int64_t recorded_depth = 0);
 
   int64_t time() const { return time_; }
   int64_t size() const;  // Rows that can be sampled.
@@ -31,6 +31,7 @@ class ReplayIndex {
 
   void advance(std::span<const bool> is_first);          // Counts one more row for each environment.
   int64_t add_recorded(std::span<const bool> is_first);  // Counts recorded rows, and returns where the first belongs.
+  void skip_recorded(int64_t rows);  // Drops every recorded episode, and leaves that many rows of their ring unused.
 
   // The first two samplers return i32 [length, batch].
   // Picks an episode in proportion to its rows and a start inside it; a window that runs off the end goes on from the
@@ -40,8 +41,9 @@ class ReplayIndex {
   Array sample_windows(int length, int batch, Draws draws);
 
   // i32 [context + length, batch]: `length` rows of one episode, uniformly among all such slices, behind the `context`
-  // rows before them. The episode's first row stands in for those that it does not have.
-  Array sample_slices(int64_t context, int length, int batch, Draws draws) const;
+  // rows before them. The episode's first row stands in for those that it does not have. A slice starts at a
+  // row of its episode that is a multiple of `alignment`.
+  Array sample_slices(int64_t context, int length, int batch, Draws draws, int64_t alignment = 1) const;
 
   NamedArrays save() const;
   void restore(const NamedArrays& saved);  // The depth may have grown since.
@@ -56,10 +58,10 @@ class ReplayIndex {
   const EpisodeSpan& episode_at(int64_t environment, int64_t time) const;
   const EpisodeSpan& draw_episode(Draws& draws) const;
 
-  int64_t depth_;
+  int64_t depth_, recorded_depth_;
   std::vector<std::deque<EpisodeSpan>> episodes_;  // Per environment, oldest first.
   std::deque<EpisodeSpan> recorded_;
-  int64_t time_ = 0;
+  int64_t time_ = 0, recorded_time_ = 0;
   int64_t episodes_started_ = 0;
   int64_t fresh_windows_taken_ = 0;
 };

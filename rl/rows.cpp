@@ -44,6 +44,13 @@ Row blank_row(const EnvironmentSpec& spec) {
       std::vector<float>(spec.action_size));
 }
 
+void draw_actions(const EnvironmentSpec& spec, Draws& draws, std::span<float> actions) {
+  for (float& action : actions) action = spec.discrete ? 0 : static_cast<float>(draws.uniform(-1, 1));
+  for (size_t first = 0; spec.discrete && first < actions.size(); first += spec.action_size) {
+    actions[first + draws.below(spec.action_size)] = 1;
+  }
+}
+
 double total_reward(const Rows& episode) {
   double total = 0;
   for (const Row& row : episode) total += row.at("reward").as<float>()[0];

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "envs/environment.h"
+#include "rl/draws.h"
 
 namespace bricks {
 
@@ -15,6 +16,8 @@ using Rows = std::vector<Row>;  // An episode, or one time step of several envir
 Row make_row(TimeStep step, std::span<const float> action);
 Rows make_rows(std::vector<TimeStep> steps, std::span<const float> actions);  // actions: [N, A]
 Row blank_row(const EnvironmentSpec& spec);
+// Fills actions [N, A] at random: uniformly within -1..1, or with one choice each.
+void draw_actions(const EnvironmentSpec& spec, Draws& draws, std::span<float> actions);
 
 inline bool is_first(const Row& row) { return row.at("is_first").as<bool>()[0]; }
 inline bool is_last(const Row& row) { return row.at("is_last").as<bool>()[0]; }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 
 #include "envs/environment.h"
 #include "rl/agent.h"
@@ -24,11 +25,14 @@ struct RunConfig {
   std::string device, precision;
   int threads;
 
-  int environments, batch, length;
+  int action_repeat, environments, batch, length;
   int64_t prefill, pretrain, replay_capacity;
   double train_ratio;
 
   std::filesystem::path data;  // Absolute, or empty.
+  // The most bytes of it that are held at once, which may be infinite. If none is given, the trainer chooses.
+  std::optional<double> data_bytes;
+  double data_reuse;
   int64_t offline_updates, offline_log_every;
 
   int64_t evaluate_every, log_every, not_finite_limit;
@@ -38,6 +42,7 @@ struct RunConfig {
   AgentFactory agent_factory;
   EnvironmentFactory environment_factory;  // Replace it to train on an environment of your own.
 
+  // Throws InputError if the environment lacks what is to be observed, or the agent cannot take its actions.
   std::unique_ptr<Agent> make_agent(const EnvironmentSpec& spec) const;
   // `count` environments with seeds of their own, drawn from `seeds`.
   std::vector<std::unique_ptr<Environment>> make_environments(int count, Draws seeds) const;

@@ -8,33 +8,14 @@
 namespace bricks {
 namespace {
 
-void expect_room(const ReplayConfig& replay, double other_bytes, size_t available_bytes) {
-  const double room = static_cast<double>(available_bytes) - other_bytes;
-  if (replay.bytes() <= room) return;
-  if (room <= 0) {
-    throw InputError(fmt::format("An update needs {:.2f} GB, but {:.2f} GB are free; lower --batch or --length.",
-                                 other_bytes / 1e9, static_cast<double>(available_bytes) / 1e9));
-  }
-  const double recorded_bytes = replay.row_bytes() * static_cast<double>(replay.recorded);
-  if (recorded_bytes >= room) {
-    throw InputError(fmt::format("The episodes of --data need {:.2f} GB, but {:.2f} GB of memory are free; give fewer.",
-                                 recorded_bytes / 1e9, room / 1e9));
-  }
-  throw InputError(fmt::format(
-      "A replay of {} agent steps needs {:.2f} GB, but {:.2f} GB of memory are free; lower --replay.capacity to {} or "
-      "less.",
-      replay.played_rows(), replay.bytes() / 1e9, room / 1e9,
-      static_cast<int64_t>(0.8 * (room - recorded_bytes) / replay.row_bytes() / 1000) * 1000));
-}
-
-void expect_sequence(const Dataset& dataset, const ReplayConfig& replay, const std::filesystem::path& path) {
+void expect_sequence(const Dataset& dataset, const ReplayConfig& replay) {
   const bool crosses_episodes = replay.layout.context_rows > 0 && !replay.layout.within_episodes;
-  const int64_t rows = crosses_episodes ? dataset.rows() : dataset.longest_episode();
+  const int64_t rows = crosses_episodes ? replay.recorded : dataset.longest_episode();
   if (rows >= replay.rows_before_sampling()) return;
   throw InputError(
       fmt::format("{} has at most {} consecutive rows, and a sequence takes {}; record longer episodes, or "
                   "lower --length.",
-                  path.string(), rows, replay.rows_before_sampling()));
+                  dataset.path().string(), rows, replay.rows_before_sampling()));
 }
 
 Rows saved_rows(const NamedArrays& stacked, int64_t count, const EnvironmentSpec& spec) {
@@ -51,56 +32,43 @@ Trainer::Trainer(RunConfig config)
     : config_(std::move(config)),
       runner_(config_.make_environments(config_.environments, Draws(config_.seed, Stream::environments, 0)),
               config_.environment_threads()),
-      dataset_(config_.data.empty() ? Dataset() : Dataset(config_.data, spec(), config_.observed)),
+      dataset_(config_.data.empty()
+                   ? Dataset()
+                   : Dataset(config_.data, spec(), config_.observed, config_.environment_threads() + 1)),
+      free_memory_(FreeMemory::now()),
       agent_(config_.make_agent(spec())),
-      available_bytes_(current_device()->available_bytes()),
-      replay_(plan_replay()),
+      replay_(plan_replay(config_, spec(), *agent_, dataset_, free_memory_)),
       policy_(*agent_, spec(), config_.environments, Mode::explore, &replay_),
       prefill_(std::max(config_.prefill,
                         (replay_.config().rows_before_sampling() - 1) * config_.environments * spec().action_repeat)),
       episodes_(config_.environments) {
-  dataset_.load(replay_);
-  if (config_.offline_updates > 0) {
-    expect_sequence(dataset_, replay_.config(), config_.data);
-    offline_.emplace(*agent_, replay_, config_.seed, Phase::offline);
+  if (config_.offline_updates > 0 && config_.data.empty() && replay_.config().layout.is_read) {
+    throw InputError("offline.updates needs recorded episodes; name their folder with --data.");
   }
+  if (config_.offline_updates > 0) offline_.emplace(*agent_, replay_, config_.seed, Phase::offline);
   if (config_.steps > 0) online_.emplace(*agent_, replay_, config_.seed);
-  expect_room(replay_.config(), memory_bill().working, available_bytes_);
+  expect_room(replay_.config(), memory_bill(), free_memory_);
+  if (!config_.data.empty()) load_data();
   const std::vector<float> no_actions(static_cast<size_t>(config_.environments) * spec().action_size);
   runner_.start(no_actions);
   record(make_rows(runner_.wait(), no_actions));
 }
 
-// No deeper than the budget can fill.
-ReplayConfig Trainer::plan_replay() const {
-  ReplayConfig replay{.spec = spec(),
-                      .environments = config_.environments,
-                      .batch = config_.batch,
-                      .length = config_.length,
-                      .layout = agent_->replay_layout(),
-                      .recorded = dataset_.rows()};
-  const int64_t episode_rows = spec().episode_length + 1;
-  if (replay.layout.within_episodes && replay.length > episode_rows) {
-    throw InputError(fmt::format("An episode has only {} rows; lower --length to that or less.", episode_rows));
-  }
-  const int64_t steps_each = config_.steps / (int64_t{config_.environments} * spec().action_repeat) + 1;
-  const int64_t needed = steps_each + steps_each / spec().episode_length + 1;  // Each episode adds its first row.
-  // When an episode is dropped, enough must remain to sample from.
-  const int64_t least = episode_rows + std::max<int64_t>(episode_rows, replay.window());
-  replay.depth = std::min(config_.replay_capacity / config_.environments, std::max(needed, least));
-  if (replay.depth < std::min(needed, least)) {
-    throw InputError(fmt::format("A replay.capacity of {} is too small for {} environments; raise it to {} or more.",
-                                 config_.replay_capacity, config_.environments, least * config_.environments));
-  }
-  expect_room(replay, 0, available_bytes_);
-  return replay;
+void Trainer::load_data() {
+  feeder_.emplace(dataset_, replay_, agent_->study(dataset_),
+                  FeederConfig{config_.seed, config_.data_reuse, config_.environment_threads() + 1});
+  if (offline_ && replay_.config().layout.is_read) expect_sequence(dataset_, replay_.config());
 }
 
 MemoryBill Trainer::memory_bill() const {
   auto bytes = [](const std::optional<Learner>& learner) { return learner ? learner->step().cost().bytes : 0; };
-  return {.model = static_cast<double>(bytes_of(agent_->variables())),
-          .replay = replay_.config().bytes(),
-          .working = static_cast<double>(bytes(offline_) + bytes(online_) + policy_.cost().bytes)};
+  return bill_for(*agent_, replay_.config(),
+                  static_cast<double>(bytes(offline_) + bytes(online_) + policy_.cost().bytes));
+}
+
+void Trainer::update(Learner& learner) {
+  learner.update();
+  if (feeder_) feeder_->keep_up(offline_updates() + online_updates());
 }
 
 // A function of the step alone, so a resumed run owes exactly what an unbroken one would.
@@ -114,7 +82,7 @@ int64_t Trainer::updates_due() const {
 bool Trainer::update_until(int64_t updates, const std::function<bool()>& should_stop) {
   while (online_->updates() < updates) {
     if (should_stop()) return false;
-    online_->update();
+    update(*online_);
   }
   return true;
 }
@@ -139,7 +107,7 @@ Array Trainer::choose_actions() {
   if (!is_prefilled()) {
     Draws draws(config_.seed, Stream::prefill, time);
     Array actions(DType::f32, {config_.environments, spec().action_size});
-    for (float& action : actions.as<float>()) action = static_cast<float>(draws.uniform(-1, 1));
+    draw_actions(spec(), draws, actions.as<float>());
     return actions;
   }
   Rows latest;
@@ -148,9 +116,21 @@ Array Trainer::choose_actions() {
   return policy_.act(latest, !std::exchange(has_acted_, true), Draws(config_.seed, Stream::acting, time).seed());
 }
 
+// An environment that could not be restored has started afresh. What it had played ends as at a time limit.
+FinishedEpisode Trainer::cut_episode(int environment) {
+  Rows& episode = episodes_[environment];
+  episode.back().at("is_last").as<bool>()[0] = true;
+  replay_.revise_latest(environment, episode.back());
+  return {.span = replay_.index().latest(environment), .rows = episode, .was_cut = true};
+}
+
 std::vector<FinishedEpisode> Trainer::record(Rows rows) {
-  replay_.add(rows);
   std::vector<FinishedEpisode> finished;
+  for (int environment = 0; environment < config_.environments; ++environment) {
+    const bool is_running = !episodes_[environment].empty() && !is_last(episodes_[environment].back());
+    if (is_running && is_first(rows[environment])) finished.push_back(cut_episode(environment));
+  }
+  replay_.add(rows);
   for (int environment = 0; environment < config_.environments; ++environment) {
     Rows& episode = episodes_[environment];
     if (is_first(rows[environment])) {
@@ -172,7 +152,8 @@ NamedArrays Trainer::save() const {
   add_under("run/replay/", replay_.save(), saved);
   if (offline_) add_under("run/offline/", offline_->save(), saved);
   if (online_) add_under("run/learner/", online_->save(), saved);
-  if (!config_.data.empty()) saved["run/data_checksum"] = counter_array(dataset_.checksum());
+  if (feeder_) saved["run/data_checksum"] = counter_array(feeder_->checksum());
+  if (is_streaming()) saved["run/data_rows_held"] = counter_array(replay_.config().recorded);
   add_under("run/policy/", read_variables(policy_.state()), saved);
   add_under("run/arrived/", stack_rows(arrived_), saved);
   for (int environment = 0; environment < config_.environments; ++environment) {
@@ -181,13 +162,24 @@ NamedArrays Trainer::save() const {
   return saved;
 }
 
-void Trainer::restore(const NamedArrays& saved, const std::function<Rows(const EpisodeSpan&)>& read_episode) {
-  if ((saved.contains("run/data_checksum") ? saved_counter(saved, "run/data_checksum") : 0) != dataset_.checksum()) {
+void Trainer::expect_same_data(const NamedArrays& saved) const {
+  auto counter = [&](const char* key) { return saved.contains(key) ? saved_counter(saved, key) : 0; };
+  const int64_t held = counter("run/data_rows_held");
+  if (feeder_ && held != (is_streaming() ? replay_.config().recorded : 0)) {
     throw InputError(
-        fmt::format("{:?} does not hold the episodes that this run began with; put them back as they were, "
-                    "or name their new place with --data.",
-                    config_.data.string()));
+        fmt::format("This run held {} of the rows of {:?} at once, and would now hold {}; resume it with the "
+                    "episodes and the data.memory that it began with.",
+                    held == 0 ? "all" : std::to_string(held), config_.data.string(), replay_.config().recorded));
   }
+  if (counter("run/data_checksum") == (feeder_ ? feeder_->checksum() : 0)) return;
+  throw InputError(
+      fmt::format("{:?} does not hold the episodes that this run began with; put them back as they were, "
+                  "or name their new place with --data.",
+                  config_.data.string()));
+}
+
+void Trainer::restore(const NamedArrays& saved, const std::function<Rows(const EpisodeSpan&)>& read_episode) {
+  expect_same_data(saved);
   write_variables(agent_->variables(), saved);
   step_ = saved_counter(saved, "run/step");
   has_acted_ = saved_counter(saved, "run/has_acted") != 0;
@@ -200,6 +192,7 @@ void Trainer::restore(const NamedArrays& saved, const std::function<Rows(const E
   write_variables(policy_.state(), part_under("run/policy/", saved));
   const NamedArrays arrived = part_under("run/arrived/", saved);
   arrived_ = arrived.empty() ? Rows() : saved_rows(arrived, config_.environments, spec());
+  if (feeder_) feeder_->keep_up(offline_updates() + online_updates());
   replay_.restore(part_under("run/replay/", saved), [&](const EpisodeSpan& span) {
     if (span.start + span.length < replay_.index().time()) return read_episode(span);
     const NamedArrays latest = part_under(fmt::format("run/episodes/{}/", span.environment), saved);

@@ -1,25 +1,18 @@
 #pragma once
 
 #include "envs/runner.h"
-#include "rl/dataset.h"
+#include "rl/feeder.h"
 #include "rl/learner.h"
+#include "rl/memory_plan.h"
 #include "rl/policy.h"
 #include "rl/run_config.h"
 
 namespace bricks {
 
-// Bytes on the device.
-struct MemoryBill {
-  double model = 0;  // Weights and optimiser state.
-  double replay = 0;
-  double working = 0;  // Of the compiled steps.
-
-  double total() const { return model + replay + working; }
-};
-
 struct FinishedEpisode {
   EpisodeSpan span;
   Rows rows;
+  bool was_cut = false;  // By a resume, in an environment that cannot be saved. Its return is then no score.
 };
 
 // An agent, its environments and its replay, on the current device. It writes no file; rl/training_loop.h does.
@@ -32,7 +25,7 @@ class Trainer {
   // A run is offline until it has made all of its offline updates. Only then may it advance().
   bool is_offline() const { return offline_updates() < config_.offline_updates; }
   bool is_finished() const { return !is_offline() && step_ >= config_.steps; }
-  void update_offline() { offline_->update(); }
+  void update_offline() { update(*offline_); }
 
   // Steps every environment once while the updates that are due run, and returns the episodes that this finished.
   // `should_stop` is asked between updates; a step that it cuts short is completed by the next call.
@@ -43,6 +36,7 @@ class Trainer {
   const Agent& agent() const { return *agent_; }
   const Replay& replay() const { return replay_; }
   const Dataset& dataset() const { return dataset_; }
+  bool is_streaming() const { return feeder_ && feeder_->is_streaming(); }  // The replay holds a part of the data set.
   Learner& learner() { return offline_ ? *offline_ : *online_; }  // The offline one until the first advance().
   int64_t offline_updates() const { return offline_ ? offline_->updates() : config_.offline_updates; }
   int64_t online_updates() const { return online_ ? online_->updates() : 0; }
@@ -54,21 +48,25 @@ class Trainer {
   void restore(const NamedArrays& saved, const std::function<Rows(const EpisodeSpan&)>& read_episode);
 
  private:
-  ReplayConfig plan_replay() const;
+  void load_data();
+  void expect_same_data(const NamedArrays& saved) const;
+  void update(Learner& learner);
   bool is_prefilled() const { return step_ >= prefill_; }
   int64_t updates_due() const;
   bool update_until(int64_t updates, const std::function<bool()>& should_stop);
   Array choose_actions();
+  FinishedEpisode cut_episode(int environment);
   std::vector<FinishedEpisode> record(Rows rows);
 
   RunConfig config_;
   Runner runner_;
   Dataset dataset_;
+  FreeMemory free_memory_;  // Before the agent was made.
   std::unique_ptr<Agent> agent_;
-  size_t available_bytes_;  // Before the replay was made.
   Replay replay_;
   std::optional<Learner> offline_, online_;  // Each only if the run has such updates ahead.
   Policy policy_;
+  std::optional<Feeder> feeder_;  // If there is a data set.
   int64_t prefill_;
 
   int64_t step_ = 0;

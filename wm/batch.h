@@ -13,7 +13,7 @@ struct Batch {
   Tensor is_terminal;   // [T, B]: nothing follows. A time limit is not terminal.
   Tensor is_last;       // [T, B]: an episode's final row, terminal or not.
   NamedTensors stored;  // [T, B, ...]: what the agent keeps with each row, if anything.
-  Tensor state = {};    // [T, B, S]: in place of `image`, for an agent that observes the simulator's state.
+  Tensor state = {};    // [T, B, S]: beside or in place of `image`, for an agent that observes the state.
 
   const Tensor& observation() const { return image.defined() ? image : state; }
   int64_t length() const { return observation().extent(0); }

@@ -19,7 +19,7 @@ class LinearStem {
   LinearStem(const Scope& scope, const CodecConfig& config, const LatentSize& latent, const Shape& map)
       : map_(map), input_(scope / "input", latent.features(), element_count(map), config.style) {}
 
-  Tensor operator()(const Latent& latent) const { return unflatten(input_(latent.features()), -1, map_); }
+  Tensor operator()(const Tensor& features) const { return unflatten(input_(features), -1, map_); }
 
  private:
   Shape map_;
@@ -82,9 +82,9 @@ Decoder::Decoder(const Scope& scope, const CodecConfig& config, int64_t frame_si
                  int64_t outputs) {
   const Shape map = config.map_shape(frame_size);
   if (config.blocks == 0) {
-    to_map_ = LinearStem(scope, config, latent, map);
+    linear_stem_ = LinearStem(scope, config, latent, map);
   } else {
-    to_map_ = BlockStem(scope, config, latent, map);
+    block_stem_ = BlockStem(scope, config, latent, map);
   }
   for (size_t level = config.channels.size(); level-- > 0;) {
     stages_.emplace_back(scope / fmt::format("conv{}", stages_.size()), config.channels[level],
@@ -94,6 +94,10 @@ Decoder::Decoder(const Scope& scope, const CodecConfig& config, int64_t frame_si
   }
 }
 
-Tensor Decoder::operator()(const Latent& latent) const { return through(stages_, to_map_(latent)); }
+Tensor Decoder::operator()(const Latent& latent) const {
+  return block_stem_ ? through(stages_, block_stem_(latent)) : (*this)(latent.features());
+}
+
+Tensor Decoder::operator()(const Tensor& features) const { return through(stages_, linear_stem_(features)); }
 
 }  // namespace bricks

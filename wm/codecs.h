@@ -18,6 +18,12 @@ struct CodecConfig {
   Shape map_shape(int64_t frame_size) const;
 };
 
+// An MLP that encodes the symlog of a state vector, and one of the same size that decodes it.
+struct StateCodecConfig {
+  MlpConfig trunk;
+  double scale = 1;  // Of the loss.
+};
+
 // u8 [...] -> 0..1. All pixels pass through here, in training and in acting.
 Tensor unit_pixels(const Tensor& image);
 
@@ -36,10 +42,18 @@ class Encoder {
 class Decoder {
  public:
   Decoder(const Scope& scope, const CodecConfig& config, int64_t frame_size, const LatentSize& latent, int64_t outputs);
-  Tensor operator()(const Latent& latent) const;  // [..., H, W, outputs], unbounded and centred on 0.
+  // One that reads plain features [..., features], and so has no blocks.
+  Decoder(const Scope& scope, const CodecConfig& config, int64_t frame_size, int64_t features, int64_t outputs)
+      : Decoder(scope, config, frame_size, LatentSize{.deter = features}, outputs) {}
+
+  // [..., H, W, outputs], unbounded and centred on 0.
+  Tensor operator()(const Latent& latent) const;
+  Tensor operator()(const Tensor& features) const;
 
  private:
-  std::function<Tensor(const Latent&)> to_map_;
+  // One of the two makes the first feature map.
+  std::function<Tensor(const Tensor&)> linear_stem_;
+  std::function<Tensor(const Latent&)> block_stem_;
   std::vector<ConvolutionLayer> stages_;
 };
 

@@ -25,7 +25,7 @@ class WorldModel {
   virtual Tensor features(const State& state) const = 0;  // [..., feature_width]: what heads and policies read.
   virtual const OutcomeModel& outcomes() const = 0;
 
-  // The posterior states [T, B, ...] that follow `start` [B, ...]. Reads only the batch's image, action and is_first.
+  // The posterior states [T, B, ...] that follow `start` [B, ...]. Reads only what is observed, action and is_first.
   virtual State infer(const State& start, const Batch& batch, const RandomKey& key) const = 0;
   // The same states, with the losses. `updates`, the count so far, drives schedules.
   virtual Observation observe(const State& start, const Batch& batch, const Tensor& updates,

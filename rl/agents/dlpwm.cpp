@@ -12,13 +12,12 @@ class Dlpwm final : public LatentAgent {
   Dlpwm(const DlpwmConfig& config, const Spaces& spaces, int64_t seed)
       : LatentAgent(world_model_factory<ParticleModel>(config.model), config.behaviour, spaces, seed),
         config_(config),
-        spaces_(spaces),
         world_optimizer_(optimizer_scope("world_model"), world_scope().parameters(), config.world_optimizer),
         actor_optimizer_(optimizer_scope("actor"), behaviour().actor_parameters(), config.actor_optimizer),
         critic_optimizer_(optimizer_scope("critic"), behaviour().critic_parameters(), config.critic_optimizer) {}
 
   NamedArrays initial_state(int64_t environments) const override;
-  Decision act(const NamedTensors& state, const Tensor& image, const Tensor& is_first, const RandomKey& key,
+  Decision act(const NamedTensors& state, const Percept& seen, const Tensor& is_first, const RandomKey& key,
                Mode mode) const override;
   NamedTensors predict(const Batch& batch, int64_t context, const RandomKey& key) const override;
 
@@ -30,7 +29,6 @@ class Dlpwm final : public LatentAgent {
   const ParticleModel& model() const { return static_cast<const ParticleModel&>(world()); }
 
   DlpwmConfig config_;
-  Spaces spaces_;
   Adam world_optimizer_, actor_optimizer_, critic_optimizer_;
 };
 
@@ -73,17 +71,17 @@ Update Dlpwm::learn(const Batch& batch, const RandomKey& key) {
 NamedArrays Dlpwm::initial_state(int64_t environments) const {
   NamedArrays state = LatentAgent::initial_state(environments);
   if (!config_.reanchor) return state;
-  const int64_t rows = config_.model.context, side = spaces_.frame_size;
+  const int64_t rows = config_.model.context, side = spaces().frame_size;
   return {{"action", state.at("action")},
           {"recent/image", Array(DType::f32, {environments, rows, side, side, 3})},
-          {"recent/action", Array(DType::f32, {environments, rows, spaces_.actions})},
+          {"recent/action", Array(DType::f32, {environments, rows, spaces().actions})},
           {"recent/is_first", Array(DType::f32, {environments, rows})}};
 }
 
 // To re-anchor, the state is rebuilt from the recent frames as if an episode had started with the oldest.
-Decision Dlpwm::act(const NamedTensors& state, const Tensor& image, const Tensor& is_first, const RandomKey& key,
+Decision Dlpwm::act(const NamedTensors& state, const Percept& seen, const Tensor& is_first, const RandomKey& key,
                     Mode mode) const {
-  if (!config_.reanchor) return LatentAgent::act(state, image, is_first, key, mode);
+  if (!config_.reanchor) return LatentAgent::act(state, seen, is_first, key, mode);
   Batch recent;
   recent.image = transpose(state.at("recent/image"), 0, 1);
   recent.action = transpose(state.at("recent/action"), 0, 1);
@@ -92,9 +90,9 @@ Decision Dlpwm::act(const NamedTensors& state, const Tensor& image, const Tensor
                               [](const Tensor& part) { return select(part, 0, -1); });
   rebuilt["action"] = state.at("action");
 
-  Decision decision = LatentAgent::act(rebuilt, image, is_first, key, mode);
+  Decision decision = LatentAgent::act(rebuilt, seen, is_first, key, mode);
   decision.state = {{"action", decision.action},
-                    {"recent/image", slid(state.at("recent/image"), image)},
+                    {"recent/image", slid(state.at("recent/image"), seen.image)},
                     {"recent/action", slid(state.at("recent/action"), state.at("action"))},
                     {"recent/is_first", slid(state.at("recent/is_first"), is_first)}};
   return decision;

@@ -121,7 +121,7 @@ ParticleModelConfig declare_model(Settings& settings) {
 void replace_shared_defaults(Settings& settings) {
   settings.replace_default("frame_size", {64, 64, 16});
   settings.replace_default("steps", {2e6, 80'000, 2'400});
-  settings.replace_default("offline.updates", {50'000, 4000, 10});
+  if (!settings.given("data").value_or("").empty()) settings.replace_default("offline.updates", {50'000, 4000, 10});
   settings.replace_default("batch", {16, 8, 2});
   settings.replace_default("length", {11, 5, 4});
   settings.replace_default("train_ratio", {17.6, 4, 0.25});  // One update in 10 agent steps.

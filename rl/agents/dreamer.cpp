@@ -2,19 +2,8 @@
 
 #include "rl/agents/agents.h"
 #include "rl/agents/parts.h"
-#include "wm/dreamer/model.h"
 
 namespace bricks {
-namespace {
-
-// Every `stride`-th row, counting back from the last, which has seen the most.
-Tensor thinned(const Tensor& sequence, int64_t stride) {
-  const int64_t length = sequence.extent(0);
-  stride = std::min(stride, length);
-  return select(unflatten(slice(sequence, 0, length % stride, length), 0, {-1, stride}), 1, stride - 1);
-}
-
-}  // namespace
 
 Dreamer::Dreamer(const WorldModelFactory& make_world, const DreamerConfig& config, const Spaces& spaces, int64_t seed)
     : LatentAgent(make_world, config.behaviour, spaces, seed),
@@ -34,12 +23,12 @@ Update Dreamer::learn(const Batch& batch, const RandomKey& key) {
       world().observe(world().blank(batch.sequences()), batch.starting_afresh(), updates().value(), key.derive(0));
   const Tensor world_loss = total(seen.losses);
   descend(world_optimizer_, world_loss, "world_model", update);
+  const ImaginedReward reward = learn_reward(seen, batch, update);
   behaviour().update_slow_critic();
 
   // Imagination runs on the new weights, from states that the old ones inferred.
-  const State starts =
-      transformed(seen.states, [&](const Tensor& part) { return thinned(part, config_.start_stride); });
-  const Lesson lesson = behaviour().imagine(world(), as_starts(starts), key.derive(1));
+  const Lesson lesson =
+      behaviour().imagine(world(), as_starts(seen.states, config_.start_stride), key.derive(1), reward);
   const Tensor actor_loss = mean(lesson.actor_loss), critic_loss = mean(lesson.critic_loss);
   const Tensor begun = updates().value() >= static_cast<float>(config_.behaviour_delay);
   descend(actor_optimizer_, begun * actor_loss, "actor", update);
@@ -57,18 +46,23 @@ DreamerConfig declare_dreamer_training(Settings& settings, const MlpConfig& trun
           .world_optimizer = declare_adam(settings, "world_model", {1e-4, 1e-3}, 1e-8, 1000),
           .actor_optimizer = declare_adam(settings, "actor", {3e-5, 3e-4}, 1e-5, 100),
           .critic_optimizer = declare_adam(settings, "critic", {3e-5, 3e-4}, 1e-5, 100),
-          .start_stride = settings.integer("imagination.stride", {1, 2}, kCount,
-                                           "Imagination starts from one replayed row in this many")};
+          .start_stride = declare_start_stride(settings)};
+}
+
+DreamerModelConfig declare_dreamer_model(Settings& settings) {
+  replace_state_defaults(settings);
+  const LayerStyle style = declare_style(settings, LayerStyle::Family::layer_norm);
+  return {.codec = declare_codec(settings, style),
+          .rssm = declare_rssm(settings, style),
+          .outcomes = declare_outcomes(settings, style),
+          .kl = declare_kl_balance(settings),
+          .image_loss = ImageLoss::linear_decoder,
+          .image_scale = declare_image_scale(settings),
+          .state = declare_state_codec(settings, style)};
 }
 
 AgentFactory configure_dreamer(Settings& settings) {
-  const LayerStyle style = declare_style(settings, LayerStyle::Family::layer_norm);
-  const DreamerModelConfig model{.codec = declare_codec(settings, style),
-                                 .rssm = declare_rssm(settings, style),
-                                 .outcomes = declare_outcomes(settings, style),
-                                 .kl = declare_kl_balance(settings),
-                                 .image_loss = ImageLoss::linear_decoder,
-                                 .image_scale = declare_image_scale(settings)};
+  const DreamerModelConfig model = declare_dreamer_model(settings);
   return Dreamer::factory(world_model_factory<DreamerModel>(model),
                           declare_dreamer_training(settings, model.outcomes.trunk, model.outcomes.bins));
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "rl/agents/latent_agent.h"
+#include "wm/dreamer/model.h"
 
 namespace bricks {
 
@@ -11,11 +12,13 @@ struct DreamerConfig {
   int64_t behaviour_delay = 0;  // Updates before the actor and the critic begin to learn.
 };
 
+// Declares the world model of the 2023 recipe, for what the run observes.
+DreamerModelConfig declare_dreamer_model(Settings& settings);
 // Declares how a world model and its behaviour are trained in the 2023 recipe.
 DreamerConfig declare_dreamer_training(Settings& settings, const MlpConfig& trunk, const Bins& bins);
 
 // DreamerV3's update of 2023, around any world model: three optimisers, one after the other.
-class Dreamer final : public LatentAgent {
+class Dreamer : public LatentAgent {
  public:
   Dreamer(const WorldModelFactory& make_world, const DreamerConfig& config, const Spaces& spaces, int64_t seed);
 
@@ -23,6 +26,8 @@ class Dreamer final : public LatentAgent {
 
  private:
   Update learn(const Batch& batch, const RandomKey& key) override;
+  // Runs after the world model's step, and gives the reward to imagine. An empty one stands for the model's own.
+  virtual ImaginedReward learn_reward(const Observation& /*seen*/, const Batch&, Update&) { return {}; }
 
   DreamerConfig config_;
   Adam world_optimizer_, actor_optimizer_, critic_optimizer_;

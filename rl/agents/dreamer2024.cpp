@@ -26,13 +26,14 @@ class Dreamer2024 final : public LatentAgent {
 
   ReplayLayout replay_layout() const override {
     return {.stored = {{"deter", {DType::bf16, {size().deter}}}, {"stoch", {DType::u8, {size().groups}}}},
-            .context_rows = 1};
+            .context_rows = 1,
+            .observed = spaces().observed};
   }
 
   // This recipe samples its actions in evaluation too.
-  Decision act(const NamedTensors& state, const Tensor& image, const Tensor& is_first, const RandomKey& key,
+  Decision act(const NamedTensors& state, const Percept& seen, const Tensor& is_first, const RandomKey& key,
                Mode) const override {
-    Decision decision = LatentAgent::act(state, image, is_first, key, Mode::explore);
+    Decision decision = LatentAgent::act(state, seen, is_first, key, Mode::explore);
     decision.stored = packed(decision.state);
     return decision;
   }
@@ -135,6 +136,7 @@ CodecConfig declare_pooling_codec(Settings& settings, const LayerStyle& style, i
 DreamerModelConfig declare_model(Settings& settings) {
   const int64_t width = declare_width(settings);
   replace_defaults(settings, static_cast<double>(width));
+  replace_state_defaults(settings);
   const LayerStyle style = declare_style(settings, LayerStyle::Family::rms_norm);
   DreamerModelConfig model{
       .codec = declare_pooling_codec(settings, style, width),
@@ -147,7 +149,8 @@ DreamerModelConfig declare_model(Settings& settings) {
       .image_scale = declare_image_scale(settings),
       .redundancy_scale = settings.number("loss.redundancy", 0.05, kScale, "Scale of the loss that replaces a decoder"),
       .redundancy_off_diagonal =
-          settings.number("loss.off_diagonal", 5e-4, kScale, "Weight in it of correlations between different units")};
+          settings.number("loss.off_diagonal", 5e-4, kScale, "Weight in it of correlations between different units"),
+      .state = declare_state_codec(settings, style)};
   model.outcomes.bins.space = Bins::Space::raw;
   model.outcomes.discount_in_target = true;
 

@@ -1,33 +1,48 @@
 #include "rl/agents/latent_agent.h"
 
 namespace bricks {
+namespace {
+
+ActorCriticConfig fitted(ActorCriticConfig behaviour, const Spaces& spaces) {
+  behaviour.discrete = spaces.discrete;
+  return behaviour;
+}
+
+Tensor thinned(const Tensor& sequence, int64_t stride) {
+  const int64_t length = sequence.extent(0);
+  stride = std::min(stride, length);
+  return select(unflatten(slice(sequence, 0, length % stride, length), 0, {-1, stride}), 1, stride - 1);
+}
+
+}  // namespace
 
 LatentAgent::LatentAgent(const WorldModelFactory& make_world, const ActorCriticConfig& behaviour, const Spaces& spaces,
                          int64_t seed)
     : Agent(seed),
-      actions_(spaces.actions),
+      spaces_(spaces),
       world_(make_world(world_scope(), spaces)),
-      behaviour_(store().root(), behaviour, world_->feature_width(), spaces.actions) {}
+      behaviour_(store().root(), fitted(behaviour, spaces), world_->feature_width(), spaces.actions) {}
 
 NamedArrays LatentAgent::initial_state(int64_t environments) const {
-  NamedArrays state{{"action", Array(DType::f32, {environments, actions_})}};
+  NamedArrays state{{"action", Array(DType::f32, {environments, spaces_.actions})}};
   for (const auto& [name, part] : world_->blank(environments)) state[name] = Array(DType::f32, part.shape());
   return state;
 }
 
 // A frame is a sequence of one row, so acting takes the very path that training does.
-Decision LatentAgent::act(const NamedTensors& state, const Tensor& observation, const Tensor& is_first,
-                          const RandomKey& key, Mode mode) const {
+Decision LatentAgent::act(const NamedTensors& state, const Percept& seen, const Tensor& is_first, const RandomKey& key,
+                          Mode mode) const {
   Batch row;
-  row.image = unsqueeze(observation, 0);
+  if (seen.image.defined()) row.image = unsqueeze(seen.image, 0);
+  if (seen.state.defined()) row.state = unsqueeze(seen.state, 0);
   row.action = unsqueeze(state.at("action"), 0);
   row.is_first = unsqueeze(is_first, 0);
   const State current =
       transformed(world_->infer(state, row, key.derive(0)), [](const Tensor& part) { return squeeze(part, 0); });
-  const Gaussian policy = behaviour_.policy(world_->features(current));
+  const ActionDistribution policy = behaviour_.policy(world_->features(current));
 
   Decision decision;
-  decision.action = clamp(mode == Mode::explore ? policy.sample(key.derive(1)) : policy.mean, -1.f, 1.f);
+  decision.action = clamp(mode == Mode::explore ? policy.sample(key.derive(1)) : policy.mode(), -1.f, 1.f);
   decision.state = current;
   decision.state["action"] = decision.action;
   if (const NamedTensors pictures = world_->decode(current); pictures.contains("mask")) {
@@ -42,8 +57,8 @@ NamedTensors LatentAgent::predict(const Batch& batch, int64_t context, const Ran
   });
 }
 
-State LatentAgent::as_starts(const State& states) {
-  return transformed(states, [](const Tensor& part) { return flatten(part, 0, 1); });
+State LatentAgent::as_starts(const State& states, int64_t stride) {
+  return transformed(states, [&](const Tensor& part) { return flatten(thinned(part, stride), 0, 1); });
 }
 
 void LatentAgent::report(const NamedTensors& metrics, const NamedTensors& traces, Update& update) {

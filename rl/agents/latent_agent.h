@@ -8,10 +8,15 @@ namespace bricks {
 
 using WorldModelFactory = std::function<std::unique_ptr<WorldModel>(const Scope& scope, const Spaces& spaces)>;
 
+// For a Model(scope, config, spaces), or one of pixels alone: Model(scope, config, frame_size, actions).
 template <class Model, class Config>
 WorldModelFactory world_model_factory(const Config& config) {
   return [config](const Scope& scope, const Spaces& spaces) {
-    return std::make_unique<Model>(scope, config, spaces.frame_size, spaces.actions);
+    if constexpr (std::is_constructible_v<Model, Scope, Config, Spaces>) {
+      return std::make_unique<Model>(scope, config, spaces);
+    } else {
+      return std::make_unique<Model>(scope, config, spaces.frame_size, spaces.actions);
+    }
   };
 }
 
@@ -19,9 +24,10 @@ WorldModelFactory world_model_factory(const Config& config) {
 class LatentAgent : public Agent {
  public:
   NamedArrays initial_state(int64_t environments) const override;
-  Decision act(const NamedTensors& state, const Tensor& observation, const Tensor& is_first, const RandomKey& key,
+  Decision act(const NamedTensors& state, const Percept& seen, const Tensor& is_first, const RandomKey& key,
                Mode mode) const override;
   NamedTensors predict(const Batch& batch, int64_t context, const RandomKey& key) const override;
+  ReplayLayout replay_layout() const override { return {.stored = {}, .observed = spaces_.observed}; }
 
   const WorldModel& world() const { return *world_; }
 
@@ -29,13 +35,15 @@ class LatentAgent : public Agent {
   LatentAgent(const WorldModelFactory& make_world, const ActorCriticConfig& behaviour, const Spaces& spaces,
               int64_t seed);
 
+  const Spaces& spaces() const { return spaces_; }
   const ActorCritic& behaviour() const { return behaviour_; }
 
-  static State as_starts(const State& states);  // [T, B, ...] -> [T B, ...]
+  // [T, B, ...] -> [T / stride B, ...]: every `stride`-th row, counting back from the last, which has seen the most.
+  static State as_starts(const State& states, int64_t stride = 1);
   static void report(const NamedTensors& metrics, const NamedTensors& traces, Update& update);
 
  private:
-  int64_t actions_;
+  Spaces spaces_;
   std::unique_ptr<WorldModel> world_;
   ActorCritic behaviour_;
 };

@@ -2,11 +2,38 @@
 
 #include <fmt/format.h>
 
+#include "envs/tasks.h"
+
 namespace bricks {
+namespace {
+
+std::optional<std::string> declared_text(const Settings& settings, const std::string& name) {
+  for (const Setting& setting : settings.declared()) {
+    if (setting.name == name) return to_string(setting.value);
+  }
+  return std::nullopt;
+}
+
+}  // namespace
 
 void expect_at_most(const char* name, double value, const char* other, double limit) {
   if (value <= limit) return;
   throw InputError(fmt::format("{} {} exceeds {} {}; lower the one or raise the other", name, value, other, limit));
+}
+
+Observed observed_in(const Settings& settings) {
+  const std::string name = declared_text(settings, "observation").value_or("pixels");
+  return name == "pixels" ? Observed::pixels : (name == "state" ? Observed::state : Observed::both);
+}
+
+bool task_may_terminate(const Settings& settings) {
+  const std::optional<std::string> task = declared_text(settings, "task");
+  return task && expect_task(*task) != TaskKind::built_in;
+}
+
+void replace_state_defaults(Settings& settings) {
+  if (settings.preset() != Preset::small || observed_in(settings) != Observed::state) return;
+  settings.replace_defaults({{"prefill", "1000"}});
 }
 
 LayerStyle declare_style(Settings& settings, LayerStyle::Family family) {
@@ -17,6 +44,13 @@ CodecConfig declare_codec(Settings& settings, const LayerStyle& style, const Def
   return {.channels = settings.integers("encoder.channels", channels, kCount,
                                         "Channels after each halving of the frame; decoders mirror them"),
           .style = style};
+}
+
+StateCodecConfig declare_state_codec(Settings& settings, const LayerStyle& style) {
+  if (!has_state(observed_in(settings))) return {};
+  return {.trunk = {settings.integer("state.units", {512, 64, 16}, kCount, "Width of the state's encoder and decoder"),
+                    settings.integer("state.layers", {3, 2, 1}, kCount, "Hidden layers of each"), style},
+          .scale = settings.number("loss.state", 1, kScale, "Scale of the squared error of the state's symlog")};
 }
 
 RssmConfig declare_rssm(Settings& settings, const LayerStyle& style) {
@@ -53,7 +87,8 @@ OutcomeConfig declare_outcomes(Settings& settings, const LayerStyle& style) {
                 .style = style},
       .bins = declare_bins(settings),
       .discount = declare_discount(settings),
-      .continue_head = settings.flag("heads.continue", {true, false, true}, "Learn where episodes end"),
+      .continue_head =
+          settings.flag("heads.continue", {true, task_may_terminate(settings), true}, "Learn where episodes end"),
       .reward_scale = settings.number("loss.reward", 1, kScale, "Scale of the reward loss"),
       .continue_scale = settings.number("loss.continue", 1, kScale, "Scale of the continue loss")};
 }
@@ -82,6 +117,11 @@ ActorCriticConfig declare_actor_critic(Settings& settings, const MlpConfig& trun
       .return_range_rate = settings.number("actor.range_rate", 0.01, kFraction, "How fast the return range follows")};
   expect_at_most("actor.min_std", config.min_deviation, "actor.max_std", config.max_deviation);
   return config;
+}
+
+int64_t declare_start_stride(Settings& settings) {
+  return settings.integer("imagination.stride", {1, 2}, kCount,
+                          "Imagination starts from one replayed row in this many");
 }
 
 OptimizerConfig declare_optimizer(Settings& settings, const std::string& name, const Default<double>& rate,

@@ -9,13 +9,15 @@ namespace {
 std::vector<AgentKind>& registry() {
   static std::vector<AgentKind> kinds = {
       {"bricks-wm", "BRICKS-WM: separate models of the body and the background, joined by a narrow interface",
-       configure_bricks_wm},
-      {"dreamer", "DreamerV3 as published in 2023, the base of BRICKS-WM", configure_dreamer},
-      {"dreamer2024", "DreamerV3 as revised in 2024, in sizes from 1m to 200m parameters", configure_dreamer2024},
+       configure_bricks_wm, /*takes_state=*/false, /*takes_both=*/false, /*takes_discrete=*/true},
+      {"dreamer", "DreamerV3 as published in 2023, the base of BRICKS-WM", configure_dreamer, /*takes_state=*/true,
+       /*takes_both=*/true, /*takes_discrete=*/true},
+      {"dreamer2024", "DreamerV3 as revised in 2024, in sizes from 1m to 200m parameters", configure_dreamer2024,
+       /*takes_state=*/true, /*takes_both=*/true, /*takes_discrete=*/true},
       {"tdmpc2", "TD-MPC2: plans in a latent model that has no decoder, from pixels or from state", configure_tdmpc2,
        /*takes_state=*/true},
       {"dlpwm", "DLPWM: a scene as particles with a position, size, depth, transparency and appearance",
-       configure_dlpwm},
+       configure_dlpwm, /*takes_state=*/false, /*takes_both=*/false, /*takes_discrete=*/true},
   };
   return kinds;
 }

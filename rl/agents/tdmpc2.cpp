@@ -65,9 +65,10 @@ class Tdmpc final : public Agent {
     return state;
   }
 
-  Decision act(const NamedTensors& state, const Tensor& observation, const Tensor& is_first, const RandomKey& key,
+  Decision act(const NamedTensors& state, const Percept& percept, const Tensor& is_first, const RandomKey& key,
                Mode mode) const override {
     Decision decision;
+    const Tensor& observation = has_frames(spaces_.observed) ? percept.image : percept.state;
     Tensor seen = observation;
     if (frames_ > 1) {
       const Tensor earlier =

@@ -8,8 +8,8 @@ namespace {
 
 NamedArrays stack_clip(std::span<const Row> clip) {
   NamedArrays arrays;
-  for (const char* key : {"image", "action", "reward", "object_mask"}) {
-    if (clip[0].contains(key)) arrays[key] = stack_key(clip, key);
+  for (const char* key : {"image", "state", "action", "reward", "object_mask"}) {
+    if (clip[0].contains(key) && clip[0].at(key).size() > 0) arrays[key] = stack_key(clip, key);
   }
   return arrays;
 }
@@ -25,6 +25,7 @@ NamedTensors predict_clips(const Agent& agent, const NamedTensors& clips, int64_
               .is_terminal = never,
               .is_last = never,
               .stored = {}};
+  if (has_state(agent.replay_layout().observed)) batch.state = clips.at("state");
   for (const auto& [name, field] : agent.replay_layout().stored) {
     batch.stored[name] = cast(zeros(with_leading(never.shape(), field.shape)), field.dtype);
   }

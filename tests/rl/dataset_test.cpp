@@ -1,7 +1,6 @@
-#include "rl/dataset.h"
-
 #include <cmath>
 
+#include "rl/feeder.h"
 #include "tensor/io/files.h"
 #include "tensor/io/npz.h"
 #include "tests/support.h"
@@ -50,7 +49,7 @@ TEST_SUITE("rl") {
     for (const fs::path& file : files) {
       CAPTURE(file);
       const Recording recording = read_recording(file, kSpec);
-      CHECK((recording.rows == clean_rows()));
+      CHECK((recording.columns == stack_rows(clean_rows())));
       CHECK_FALSE((recording.had_first_action || recording.had_large_actions));
     }
   }
@@ -61,8 +60,8 @@ TEST_SUITE("rl") {
       arrays.erase("image");
       arrays["state"] = Array(std::vector<double>{1, 2, 3}, {3});
     });
-    const Rows rows = read_recording(file, {.action_size = 2, .state_size = 1}, Observed::state).rows;
-    CHECK(stack_key(rows, "state") == Array(std::vector<float>{1, 2, 3}, {3, 1}));
+    const Recording recording = read_recording(file, {.action_size = 2, .state_size = 1}, Observed::state);
+    CHECK(recording.columns.at("state") == Array(std::vector<float>{1, 2, 3}, {3, 1}));
     CHECK_THROWS_WITH_AS(read_recording(file, {.action_size = 2, .state_size = 4}, Observed::state),
                          doctest::Contains("states of size 1"), InputError);
   }
@@ -71,7 +70,7 @@ TEST_SUITE("rl") {
     const TemporaryFolder folder;
     const Array actions(std::vector<float>{1, 0, 0.5, -3, 0.25, 1.5}, {3, 2});
     const Recording recording = read_recording(write_episode(folder / "a.npz", replace("action", actions)), kSpec);
-    CHECK((recording.rows == clean_rows()));
+    CHECK((recording.columns == stack_rows(clean_rows())));
     CHECK((recording.had_first_action && recording.had_large_actions));
   }
 
@@ -87,9 +86,9 @@ TEST_SUITE("rl") {
     auto load = [&](const char* name) {
       Dataset dataset(folder / name, kSpec);
       Replay replay({.spec = kSpec, .depth = 1, .batch = 4, .length = 5, .recorded = dataset.rows()});
-      dataset.load(replay);
+      const Feeder feeder(dataset, replay, {}, {});
       CHECK((dataset.rows() == 6 && dataset.episodes() == 2));
-      return std::pair(dataset.checksum(), replay.sample({0, Stream::offline, 0}));
+      return std::pair(feeder.checksum(), replay.sample({0, Stream::offline, 0}));
     };
     CHECK((load("apart") == load("joined.npz")));
   }
@@ -100,7 +99,7 @@ TEST_SUITE("rl") {
         {replace("image", Array(DType::u8, {3, 4, 4, 3})),
          "frames of 4 x 4, and this run's are 2 x 2; give --frame_size 4"},
         {replace("image", Array(DType::u8, {3, 2, 2})), "save RGB frames"},
-        {replace("image", Array(DType::u8, {0, 2, 2, 3})), "fewer than two frames"},
+        {replace("image", Array(DType::u8, {0, 2, 2, 3})), "has no rows"},
         {replace("image", Array(std::vector<float>(36, -0.5), {3, 2, 2, 3})), "pixels outside"},
         {replace("action", Array(DType::f32, {3, 7})), "actions of size 7, and this task's are of size 2"},
         {replace("action", Array(DType::f32, {5, 2})), "has 3 frames, but its 'action' is [5, 2]"},

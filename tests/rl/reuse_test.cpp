@@ -9,7 +9,7 @@
 namespace bricks {
 namespace {
 
-constexpr Spaces kSpaces{8, 3};
+const Spaces kSpaces{8, 3};
 constexpr int64_t kLength = 6, kSequences = 2, kContext = 2;
 
 std::unique_ptr<Agent> tiny_agent(const SettingTexts& given = {}) {

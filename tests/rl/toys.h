@@ -73,10 +73,10 @@ class ToyAgent final : public Agent {
     return {{"memory", Array(DType::f32, {environments})}};
   }
 
-  Decision act(const NamedTensors& state, const Tensor& image, const Tensor& is_first, const RandomKey& key,
+  Decision act(const NamedTensors& state, const Percept& seen, const Tensor& is_first, const RandomKey& key,
                Mode mode) const override {
-    const int64_t count = image.extent(0);
-    const Tensor memory = where(is_first, 0.f, 0.5f * state.at("memory")) + pixel(image, 0) / 255.f;
+    const int64_t count = seen.image.extent(0);
+    const Tensor memory = where(is_first, 0.f, 0.5f * state.at("memory")) + pixel(seen.image, 0) / 255.f;
     const Tensor wish =
         mode == Mode::explore ? sin(weight_.value() + memory + key.normal({count})) : full({count}, .25f);
     return {.action = unsqueeze(wish, 1),

@@ -73,16 +73,16 @@ TEST_SUITE("wm") {
   TEST_CASE("after is_first, no model remembers earlier frames, states or actions") {
     Store store(0);
     DreamerModelConfig config{.codec = kCodec, .rssm = kRssm, .outcomes = kOutcomes, .kl = {}};
-    check_reset_forgets(DreamerModel(store.root() / "dense", config, kFrameSize, kActions));
+    check_reset_forgets(DreamerModel(store.root() / "dense", config, {kFrameSize, kActions}));
     config.rssm.core.blocks = 2;
     config.rssm.learned_initial = false;
-    check_reset_forgets(DreamerModel(store.root() / "blocks", config, kFrameSize, kActions));
+    check_reset_forgets(DreamerModel(store.root() / "blocks", config, {kFrameSize, kActions}));
     check_reset_forgets(BricksModel(store.root() / "bricks", kBricks, kFrameSize, kActions));
   }
 
   TEST_CASE("the image loss sums squared errors over the frame, with no factor and no symlog") {
     Store store(0);
-    const DreamerModel model(store.root(), {.codec = kCodec, .rssm = kRssm, .outcomes = kOutcomes, .kl = {}}, 8, 3);
+    const DreamerModel model(store.root(), {.codec = kCodec, .rssm = kRssm, .outcomes = kOutcomes, .kl = {}}, {8, 3});
     set(store, "decoder/conv1/weight", std::vector<float>(4 * 4 * 4 * 3));  // The picture is 0.5 everywhere.
     Batch batch = test_batch(1);
     batch.image = cast(full(batch.image.shape(), 255), DType::u8);

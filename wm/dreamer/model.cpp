@@ -2,18 +2,30 @@
 
 namespace bricks {
 
-DreamerModel::DreamerModel(const Scope& scope, const DreamerModelConfig& config, int64_t frame_size, int64_t actions)
+DreamerModel::DreamerModel(const Scope& scope, const DreamerModelConfig& config, const Spaces& spaces)
     : config_(config),
-      embedding_width_(element_count(config.codec.map_shape(frame_size))),
-      encoder_(scope / "encoder", config.codec),
-      rssm_(scope / "rssm", config.rssm, actions, embedding_width_),
-      outcomes_(scope, config.outcomes, rssm_.size().features()) {
+      embedding_width_((has_frames(spaces.observed) ? element_count(config.codec.map_shape(spaces.frame_size)) : 0) +
+                       (has_state(spaces.observed) ? config.state.trunk.units : 0)),
+      encoder_(has_frames(spaces.observed) ? std::optional(Encoder(scope / "encoder", config.codec)) : std::nullopt),
+      rssm_(scope / "rssm", config.rssm, spaces.actions, embedding_width_),
+      outcomes_(scope, config.outcomes, feature_width()) {
+  if (has_state(spaces.observed))
+    state_encoder_.emplace(scope / "state_encoder", spaces.state_size, config.state.trunk);
   if (config.image_loss == ImageLoss::redundancy) {
-    const Fans fans{rssm_.size().features(), embedding_width_};
+    const Fans fans{feature_width(), embedding_width_};
     projector_.emplace(scope / "projector", fans.in, fans.out, config.codec.style.output_weights(fans), Bias::no);
-  } else {
-    decoder_.emplace(scope / "decoder", config.codec, frame_size, rssm_.size(), 3);
+    return;
   }
+  if (encoder_) decoder_.emplace(scope / "decoder", config.codec, spaces.frame_size, rssm_.size(), 3);
+  if (state_encoder_)
+    state_decoder_.emplace(scope / "state_decoder", feature_width(), spaces.state_size, config.state.trunk);
+}
+
+Tensor DreamerModel::embed(const Batch& batch) const {
+  Tensors parts;
+  if (encoder_) parts.push_back(flatten((*encoder_)(batch.image), -3));
+  if (state_encoder_) parts.push_back((*state_encoder_)(symlog(batch.state)));
+  return parts.size() == 1 ? parts[0] : concat(parts);
 }
 
 State DreamerModel::infer(const State& start, const Batch& batch, const RandomKey& key) const {
@@ -38,7 +50,12 @@ Observation DreamerModel::observe(const State& start, const Batch& batch, const 
   if (decoder_) {
     const Tensor decoded = result.traces["decoded"] = picture(latents);
     result.losses["image"] = {sum_over_pixels(square(decoded - unit_pixels(batch.image))), config_.image_scale};
-  } else {
+  }
+  if (state_decoder_) {
+    const Tensor error = (*state_decoder_)(latents.features()) - symlog(batch.state);
+    result.losses["state"] = {sum(square(error), -1), config_.state.scale};
+  }
+  if (projector_) {
     const Tensor projected = (*projector_)(latents.features());
     result.losses["redundancy"] = {
         redundancy_loss(projected, stop_gradient(embeddings), config_.redundancy_off_diagonal),

@@ -2,6 +2,7 @@
 
 #include "wm/codecs.h"
 #include "wm/rssm.h"
+#include "wm/spaces.h"
 #include "wm/world_model.h"
 
 namespace bricks {
@@ -21,12 +22,16 @@ struct DreamerModelConfig {
   ImageLoss image_loss = ImageLoss::linear_decoder;
   double image_scale = 1;
   double redundancy_scale = 0, redundancy_off_diagonal = 0;
+  StateCodecConfig state = {};
 };
 
-// The world model of DreamerV3 (Hafner et al., 2023), in either recipe: one RSSM between an encoder and its heads.
+// The world model of DreamerV3 (Hafner et al., 2023), in either recipe: one RSSM between encoders and heads.
+// An observation's trace "embed" [T, B, embedding_width()] is what the encoders gave.
 class DreamerModel final : public WorldModel {
  public:
-  DreamerModel(const Scope& scope, const DreamerModelConfig& config, int64_t frame_size, int64_t actions);
+  DreamerModel(const Scope& scope, const DreamerModelConfig& config, const Spaces& spaces);
+
+  int64_t embedding_width() const { return embedding_width_; }
 
   State blank(int64_t count) const override { return Latent::blank(rssm_.size(), count).named(); }
   int64_t feature_width() const override { return rssm_.size().features(); }
@@ -40,16 +45,18 @@ class DreamerModel final : public WorldModel {
   NamedTensors decode(const State& state) const override;
 
  private:
-  Tensor embed(const Batch& batch) const { return flatten(encoder_(batch.image), -3); }
+  Tensor embed(const Batch& batch) const;
   Tensor picture(const Latent& latent) const;
 
   DreamerModelConfig config_;
   int64_t embedding_width_;
-  Encoder encoder_;
+  std::optional<Encoder> encoder_;
+  std::optional<Mlp> state_encoder_;
   Rssm rssm_;
   Outcomes outcomes_;
   std::optional<Decoder> decoder_;
-  std::optional<Linear> projector_;  // In the decoder's place.
+  std::optional<Head> state_decoder_;
+  std::optional<Linear> projector_;  // In the decoders' place.
 };
 
 }  // namespace bricks

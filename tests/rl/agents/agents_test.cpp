@@ -5,7 +5,7 @@
 namespace bricks {
 namespace {
 
-constexpr Spaces kFullSpaces{64, 6}, kSpaces{8, 3};
+const Spaces kFullSpaces{64, 6}, kSpaces{8, 3};
 constexpr int64_t kLength = 4, kSequences = 2;
 constexpr std::array kImaginingAgents{"bricks-wm", "dreamer", "dreamer2024"};
 
@@ -94,7 +94,7 @@ TEST_SUITE("rl") {
     const auto agent = make_agent("tdmpc2", Preset::smoke, {}, kFullSpaces);
     const Tensor frame = select(random_batch(1, kSequences, 64, 6, 1).image, 0, 0);
     const auto decide = [&](const NamedTensors& state) {
-      return agent->act(state, frame, Tensor({1, 0}, {2}), RandomKey(1), Mode::evaluate);
+      return agent->act(state, {frame}, Tensor({1, 0}, {2}), RandomKey(1), Mode::evaluate);
     };
     const Decision blank = decide(initial_state(*agent));
     const Decision used = decide(transformed(initial_state(*agent), [](const Tensor& part) { return part + 1.f; }));
@@ -180,7 +180,7 @@ TEST_SUITE("rl") {
       for (int64_t row = 0; row < batch.length(); ++row) {
         actions.push_back(state.at("action"));
         const Decision decision =
-            agent->act(state, select(batch.image, 0, row), full({kSequences}, row == 0), key, Mode::explore);
+            agent->act(state, {select(batch.image, 0, row)}, full({kSequences}, row == 0), key, Mode::explore);
         state = transformed(decision.state, [](const Tensor& part) { return Tensor(part.array()); });
         if (row == 0) first = decision;
         if (row >= context) deters.push_back(state.at("deter"));
@@ -200,7 +200,7 @@ TEST_SUITE("rl") {
     const auto agent = tiny_agent("bricks-wm");
     const Batch batch = batch_for(*agent);
     const auto decide = [&](Mode mode) {
-      return agent->act(initial_state(*agent), select(batch.image, 0, 0), ones({kSequences}), RandomKey(1), mode);
+      return agent->act(initial_state(*agent), {select(batch.image, 0, 0)}, ones({kSequences}), RandomKey(1), mode);
     };
     CHECK(largest_magnitude(decide(Mode::explore).action) <= 1);
     CHECK(decide(Mode::explore).action.array() != decide(Mode::evaluate).action.array());

@@ -6,7 +6,7 @@
 namespace bricks {
 namespace {
 
-constexpr Spaces kSpaces{8, 3};
+const Spaces kSpaces{8, 3};
 constexpr int64_t kLength = 4, kSequences = 2;
 
 std::unique_ptr<Agent> tiny_dlpwm(const SettingTexts& given = {}) {
@@ -33,7 +33,7 @@ std::vector<NamedArrays> act_on(const Agent& agent, const Tensor& frames, int64_
   arguments["is_first"] = Array(DType::f32, {kSequences});
   const Compiled step = compile(
       [&](const NamedTensors& given) {
-        return agent.act(given, given.at("image"), given.at("is_first"), RandomKey(0), Mode::evaluate).state;
+        return agent.act(given, {given.at("image")}, given.at("is_first"), RandomKey(0), Mode::evaluate).state;
       },
       arguments);
   std::vector<NamedArrays> states;

@@ -103,7 +103,7 @@ class Recording {
 
  private:
   Observed observed() const { return arrays_.contains("batch/state") ? Observed::state : Observed::pixels; }
-  std::string observation_key() const { return std::string("batch/") + key_of(observed()); }
+  std::string observation_key() const { return "batch/" + keys_of(observed())[0]; }
   RandomKey key() const { return RandomKey::fixed(description_.value("noise", 0.5f)); }
 
   NamedArrays under(const std::string& prefix) const {
@@ -183,8 +183,9 @@ class Recording {
     for (const auto& [name, array] : agent.initial_state(1)) state[name] = Tensor(array);
     Tensors actions, means;
     for (int64_t row = 0; row < arrays_.at("plan/action").shape()[0]; ++row) {
-      const Decision decision =
-          agent.act(state, select(observations, 1, row), full({1}, row == 0), key(), Mode::explore);
+      Percept seen;
+      (has_frames(observed()) ? seen.image : seen.state) = select(observations, 1, row);
+      const Decision decision = agent.act(state, seen, full({1}, row == 0), key(), Mode::explore);
       state = decision.state;
       evaluate({decision.action, state.at("plan")});
       actions.push_back(decision.action);

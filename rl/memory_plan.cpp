@@ -1,0 +1,126 @@
+#include "rl/memory_plan.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace bricks {
+namespace {
+
+constexpr double kDataShare = 0.5;  // Of the memory that the model and the played rows leave.
+
+// Of the device's memory, for one row.
+double row_cost(const ReplayConfig& replay, const FreeMemory& free) {
+  return replay.row_bytes() + (free.host ? 0 : replay.changing_row_bytes());
+}
+
+double device_bytes(const MemoryBill& bill, const FreeMemory& free) {
+  return bill.total() - (free.host ? bill.checkpoint : 0);
+}
+
+int64_t plan_depth(const RunConfig& config, const ReplayConfig& replay) {
+  const EnvironmentSpec& spec = replay.spec;
+  const int64_t episode_rows = int64_t{spec.episode_length} + 1;
+  const int64_t steps_each = config.steps / (int64_t{config.environments} * spec.action_repeat) + 1;
+  // Each episode adds its first row, and where episodes can end early, each may have a single step.
+  const int64_t most = 2 * steps_each + 1;
+  const int64_t needed =
+      spec.can_terminate || !spec.resumable ? most : steps_each + steps_each / spec.episode_length + 1;
+  // When an episode is dropped, enough must remain to sample from.
+  const int64_t least = episode_rows + std::max<int64_t>(episode_rows, replay.window());
+  const int64_t allowed = config.replay_capacity / config.environments;
+  if (allowed >= std::min(needed, least)) return std::min(allowed, std::clamp(least, needed, most));
+  throw InputError(fmt::format("A replay.capacity of {} is too small for {} environments; raise it to {} or more.",
+                               config.replay_capacity, config.environments, least * config.environments));
+}
+
+// In whole megabytes, so that it reads well in config.json.
+double choose_data_bytes(const ReplayConfig& replay, const Dataset& dataset, double room, const FreeMemory& free) {
+  const double rows = kDataShare * room / row_cost(replay, free);
+  if (static_cast<double>(dataset.rows()) <= rows) return INFINITY;
+  return 1e6 * std::max(1.0, std::floor(rows * replay.row_bytes() / 1e6));
+}
+
+int64_t recorded_rows(const ReplayConfig& replay, const Dataset& dataset, double data_bytes) {
+  const auto most = static_cast<double>(std::min<int64_t>(dataset.rows(), INT32_MAX - replay.played_rows()));
+  const auto rows = static_cast<int64_t>(std::min(most, std::round(data_bytes) / replay.row_bytes()));
+  const size_t largest = dataset.largest_file();
+  if (rows >= dataset.rows_of(largest)) return rows;
+  throw InputError(
+      fmt::format("The episode {} takes {:.3g} GB, and data.memory allows {:.3g} GB; raise that, or divide the file.",
+                  dataset.files()[largest].string(),
+                  static_cast<double>(dataset.rows_of(largest)) * replay.row_bytes() / 1e9, data_bytes / 1e9));
+}
+
+}  // namespace
+
+FreeMemory FreeMemory::now() {
+  FreeMemory free{.device = static_cast<double>(current_device()->available_bytes()), .host = {}};
+  if (current_device()->target().gpu) free.host = static_cast<double>(cpu_device(1)->available_bytes());
+  return free;
+}
+
+MemoryBill bill_for(const Agent& agent, const ReplayConfig& replay, double working_bytes) {
+  const auto model = static_cast<double>(bytes_of(agent.variables()));
+  return {
+      .model = model,
+      .replay = replay.bytes(),
+      .working = working_bytes,
+      .checkpoint = model + replay.changing_row_bytes() * static_cast<double>(replay.played_rows() + replay.recorded)};
+}
+
+ReplayConfig plan_replay(RunConfig& config, const EnvironmentSpec& spec, const Agent& agent, const Dataset& dataset,
+                         const FreeMemory& free) {
+  ReplayConfig replay{.spec = spec,
+                      .environments = config.environments,
+                      .batch = config.batch,
+                      .length = config.length,
+                      .layout = agent.replay_layout()};
+  if (replay.layout.within_episodes && replay.length - 1 > spec.episode_length) {
+    throw InputError(
+        fmt::format("An episode has only {} rows; lower --length to that or less.", spec.episode_length + 1));
+  }
+  replay.depth = plan_depth(config, replay);
+  const MemoryBill played = bill_for(agent, replay, 0);
+  expect_room(replay, played, free);
+  if (dataset.rows() == 0) return replay;
+
+  if (!config.data_bytes)
+    config.data_bytes = choose_data_bytes(replay, dataset, free.device - device_bytes(played, free), free);
+  replay.recorded = recorded_rows(replay, dataset, *config.data_bytes);
+  expect_room(replay, bill_for(agent, replay, 0), free);
+  return replay;
+}
+
+void expect_room(const ReplayConfig& replay, const MemoryBill& bill, const FreeMemory& free) {
+  if (free.host && bill.checkpoint > *free.host) {
+    throw InputError(
+        fmt::format("Writing a checkpoint needs {:.2f} GB of the host's memory, but {:.2f} GB are free; "
+                    "lower --replay.capacity or --data.memory.",
+                    bill.checkpoint / 1e9, *free.host / 1e9));
+  }
+  const double needed = device_bytes(bill, free), cost = row_cost(replay, free);
+  if (needed <= free.device) return;
+  const double recorded = cost * static_cast<double>(replay.recorded),
+               played = cost * static_cast<double>(replay.played_rows());
+  const double room = free.device - (needed - recorded - played);
+  if (room <= 0) {
+    throw InputError(
+        fmt::format("The model and an update need {:.2f} GB, but {:.2f} GB are free; lower --batch or --length.",
+                    (free.device - room) / 1e9, free.device / 1e9));
+  }
+  if (recorded > played) {
+    throw InputError(
+        fmt::format("The episodes of --data need {:.2f} GB, but {:.2f} GB of memory are free; give a lower "
+                    "--data.memory, and the rest is streamed.",
+                    recorded / 1e9, std::max(0.0, room - played) / 1e9));
+  }
+  throw InputError(fmt::format(
+      "A replay of {} agent steps needs {:.2f} GB, but {:.2f} GB of memory are free; lower --replay.capacity to {} or "
+      "less.",
+      replay.played_rows(), (played + recorded) / 1e9, room / 1e9,
+      static_cast<int64_t>(0.8 * std::max(0.0, room - recorded) / cost / 1000) * 1000));
+}
+
+}  // namespace bricks
