@@ -52,6 +52,14 @@ class Command {
     if (process_ != 0) end_with(SIGKILL);
   }
 
+  pid_t process() const { return process_; }
+
+  bool has_ended() const {
+    siginfo_t ended{};
+    waitid(P_PID, process_, &ended, WEXITED | WNOHANG | WNOWAIT);
+    return ended.si_pid != 0;
+  }
+
   Outcome wait() {
     int status = 0;
     waitpid(std::exchange(process_, 0), &status, 0);
@@ -66,10 +74,7 @@ class Command {
 
   // Returns early if the command ends first.
   void wait_for(const std::filesystem::path& file) const {
-    for (siginfo_t ended{}; !std::filesystem::exists(file) && ended.si_pid == 0;) {
-      std::this_thread::sleep_for(std::chrono::milliseconds(1));
-      waitid(P_PID, process_, &ended, WEXITED | WNOHANG | WNOWAIT);
-    }
+    while (!std::filesystem::exists(file) && !has_ended()) std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
 
  private:

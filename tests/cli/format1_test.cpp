@@ -1,0 +1,68 @@
+// Files that an earlier release wrote; see tests/data/format1/README.md. Its own figures are the expected ones.
+#include "tests/cli/command.h"
+#include "tests/rl/run_contents.h"
+
+namespace bricks {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr double kRounding = 2e-3;  // Relative. Another processor or BLAS build rounds differently.
+
+void check_last_figures(const fs::path& actual_file, const fs::path& expected_file) {
+  const auto actual = read_metrics(actual_file);
+  for (const auto& [key, expected] : read_metrics(expected_file)) {
+    if (key.starts_with("time/")) continue;
+    CAPTURE(key);
+    REQUIRE(actual.contains(key));
+    CHECK(actual.at(key).steps.back() == expected.steps.back());
+    CHECK(actual.at(key).values.back() == doctest::Approx(expected.values.back()).epsilon(kRounding).scale(1e-3));
+  }
+}
+
+void check_opens_whole(const std::string& name) {
+  const TemporaryFolder folder;
+  fs::copy(test_data("format1"), folder.path(), fs::copy_options::recursive);
+  const RunFolder released{test_data("format1") / name}, run{folder / name};
+
+  const double score = read_metrics(released.metrics()).at("eval/score").values.back();
+  CHECK(run_command(folder, "eval " + name + " --device cpu --json").json()["mean_return"].get<double>() ==
+        doctest::Approx(score).epsilon(kRounding));
+
+  // Saving again what was loaded loses nothing.
+  CHECK(run_command(folder, "resume " + name + " --steps 4400 --time-limit 0s --json").json()["step"] == 2880);
+  const NamedArrays saved = read_checkpoint(run.checkpoint()).arrays;
+  std::string differing;
+  for (const auto& [key, array] : read_checkpoint(released.checkpoint()).arrays) {
+    differing += saved.contains(key) && saved.at(key) == array ? "" : key + " ";
+  }
+  CHECK(differing == "");
+
+  CHECK(run_command(folder, "resume " + name + " --json").json()["step"] == 4400);
+  check_last_figures(run.metrics(), test_data("format1/continued") / (name + ".jsonl"));
+  CHECK(read_metrics(run.metrics()).at("episode/score").steps == std::vector<int64_t>{2000, 2000, 4000, 4000});
+  CHECK(read_episodes(run).size() == 4);
+}
+
+}  // namespace
+
+TEST_SUITE("cli") {
+  TEST_CASE("format 1: a bricks-wm run evaluates and resumes") { check_opens_whole("bricks-wm"); }
+  TEST_CASE("format 1: a dreamer run evaluates and resumes") { check_opens_whole("dreamer"); }
+  TEST_CASE("format 1: a dreamer2024 run evaluates and resumes") { check_opens_whole("dreamer2024"); }
+  TEST_CASE("format 1: a tdmpc2 run evaluates and resumes") { check_opens_whole("tdmpc2"); }
+  TEST_CASE("format 1: a dlpwm run evaluates and resumes") { check_opens_whole("dlpwm"); }
+  TEST_CASE("format 1: a run with recorded episodes evaluates and resumes") { check_opens_whole("offline"); }
+  TEST_CASE("format 1: a transferred run evaluates and resumes") { check_opens_whole("transferred"); }
+
+  TEST_CASE("format 1: a background file gives the transfer that it gave") {
+    const TemporaryFolder folder;
+    fs::copy(test_data("format1/background.safetensors"), folder.path());
+    run_command(folder,
+                "transfer background.safetensors --task cartpole_swingup --steps 2880 --device cpu --out run --json")
+        .json();
+    check_last_figures(folder / "run/metrics.jsonl", test_data("format1/transferred/metrics.jsonl"));
+  }
+}
+
+}  // namespace bricks
