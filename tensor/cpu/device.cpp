@@ -7,12 +7,12 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
-#include <fstream>
 #include <limits>
 #include <mutex>
 
 #include "tensor/cpu/fused.h"
 #include "tensor/cpu/products.h"
+#include "tensor/io/machine.h"
 
 namespace bricks {
 namespace {
@@ -135,14 +135,6 @@ class CpuExecutable : public Executable {
   std::vector<Routine> routines_;
 };
 
-// The number after `key` in a file of the kernel's, or at its start if the key is empty.
-std::optional<size_t> number_in(const char* path, const std::string& key = "") {
-  std::ifstream file(path);
-  for (std::string word; !key.empty() && file >> word && word != key;) continue;
-  size_t number = 0;
-  return file >> number ? std::optional(number) : std::nullopt;
-}
-
 class CpuDevice : public Device {
  public:
   CpuDevice(int threads, Precision precision) : workers_(std::make_shared<Workers>(threads)), precision_(precision) {}
@@ -153,12 +145,7 @@ class CpuDevice : public Device {
   }
   Target target() const override { return {precision_}; }
 
-  size_t available_bytes() const override {
-    const size_t machine = number_in("/proc/meminfo", "MemAvailable:").value_or(SIZE_MAX / 1024) * 1024;
-    const size_t container = number_in("/sys/fs/cgroup/memory.max").value_or(SIZE_MAX);
-    return std::min(machine,
-                    container - std::min(container, number_in("/sys/fs/cgroup/memory.stat", "anon").value_or(0)));
-  }
+  size_t available_bytes() const override { return available_memory(); }
 
   size_t peak_bytes() const override {
     rusage usage = {};

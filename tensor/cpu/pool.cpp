@@ -1,9 +1,9 @@
 #include "tensor/cpu/pool.h"
 
-#include <sched.h>
-
 #include <chrono>
 #include <memory>
+
+#include "tensor/io/machine.h"
 
 #ifdef __x86_64__
 #include <xmmintrin.h>
@@ -11,11 +11,6 @@
 
 namespace bricks::cpu {
 namespace {
-
-int usable_cores() {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof(cores), &cores) == 0 ? CPU_COUNT(&cores) : 1;
-}
 
 // Waking a sleeper takes longer than most launches, so workers stay awake this long after each.
 constexpr auto kPatience = std::chrono::microseconds(300);

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <atomic>
 #include <future>
-#include <thread>
 
 #include "tensor/cuda/libraries.h"
 #include "tensor/io/embedded.h"
+#include "tensor/io/machine.h"
 
 namespace bricks::gpu {
 
@@ -90,8 +90,7 @@ std::vector<std::string> binaries_for(const std::vector<Source>& sources, int ar
       cache.insert(key, binaries[i]);
     }
   };
-  std::vector<std::future<void>> workers(
-      std::min<size_t>(sources.size(), std::clamp(std::thread::hardware_concurrency(), 1U, 32U)));
+  std::vector<std::future<void>> workers(std::min<size_t>(sources.size(), std::min(usable_cores(), 32)));
   for (auto& worker : workers) worker = std::async(std::launch::async, work);
   for (auto& worker : workers) worker.get();
   return binaries;
