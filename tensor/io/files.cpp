@@ -34,11 +34,15 @@ void fail_to_write(const fs::path& path) {
   throw Error(fmt::format("cannot write {}: {}", path.string(), reason));
 }
 
-std::string read_file(const fs::path& path) {
+std::string read_file(const fs::path& path, size_t most_bytes) {
   std::ifstream file(path, std::ios::binary);
   std::string content;
   std::array<char, 1 << 16> block{};
-  while (file.read(block.data(), block.size()).gcount() > 0) content.append(block.data(), file.gcount());
+  while (file.read(block.data(), block.size()).gcount() > 0) {
+    if (content.append(block.data(), file.gcount()).size() <= most_bytes) continue;
+    throw InputError(fmt::format("cannot read {}: such a file has at most {} bytes; check that it is the right one",
+                                 path.string(), most_bytes));
+  }
   if (!file.eof()) throw InputError(fmt::format("cannot read {}: {}", path.string(), last_reason()));
   return content;
 }
@@ -76,13 +80,18 @@ void write_atomically(const fs::path& path, std::span<const std::string_view> pi
 
 void write_atomically(const fs::path& path, std::string_view content) { write_atomically(path, {&content, 1}); }
 
+void expect_length(size_t bytes, size_t width, const Shape& shape) {
+  if (bytes % width == 0 && bytes / width == static_cast<size_t>(element_count(shape))) return;
+  throw InputError(fmt::format("{} bytes cannot be {} elements of {} bytes", bytes, to_string(shape), width));
+}
+
 Array array_from_bytes(DType dtype, const Shape& shape, std::string_view content) {
-  if (content.size() % size_of(dtype) != 0 ||
-      content.size() / size_of(dtype) != static_cast<size_t>(element_count(shape))) {
-    throw InputError(fmt::format("{} bytes cannot be {}{}", content.size(), to_string(dtype), to_string(shape)));
-  }
+  expect_length(content.size(), size_of(dtype), shape);
   Array array(dtype, shape);
   array.assign(std::as_bytes(std::span(content)));
+  if (dtype == DType::boolean) {  // Any other byte in a bool is undefined behaviour.
+    for (std::byte& value : array.bytes()) value = std::byte{value != std::byte{0}};
+  }
   return array;
 }
 

@@ -10,8 +10,9 @@
 
 namespace bricks {
 
-// The whole file. Throws InputError, naming the path and the reason, if it cannot be read.
-std::string read_file(const std::filesystem::path& path);
+// The whole file. Throws InputError, naming the path and the reason, if it cannot be read or has more than
+// `most_bytes`.
+std::string read_file(const std::filesystem::path& path, size_t most_bytes = SIZE_MAX);
 
 // Replaces the file so that a reader, or a restart after a power cut, finds either all of the old content or all of
 // the new. The folder must exist. Throws Error, naming the path and the reason.
@@ -32,6 +33,8 @@ inline std::string_view as_text(std::span<const std::byte> bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
+// Throws InputError unless `bytes` are exactly `width` for each element of the shape.
+void expect_length(size_t bytes, size_t width, const Shape& shape);
 // The array whose elements are `content`. Throws InputError, before allocating, unless the lengths agree.
 Array array_from_bytes(DType dtype, const Shape& shape, std::string_view content);
 

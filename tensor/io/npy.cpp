@@ -2,12 +2,13 @@
 // {'descr': '<f4', 'fortran_order': False, 'shape': (3, 4), } and the elements.
 #include "tensor/io/npy.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <utility>
 
 #include "tensor/io/files.h"
 
@@ -16,6 +17,7 @@ namespace {
 
 constexpr std::string_view kMagic = "\x93NUMPY";
 constexpr size_t kAlignment = 64;
+constexpr size_t kMostAxes = 64;  // As in NumPy.
 constexpr std::array<std::pair<DType, std::string_view>, 6> kTypeNames = {{
     {DType::f32, "<f4"},
     {DType::f64, "<f8"},
@@ -47,25 +49,24 @@ struct Half {
 
 template <class Stored, class Wide>
 Array widened(const Shape& shape, std::string_view content) {
-  std::vector<Stored> stored(content.size() / sizeof(Stored));
-  if (std::ssize(stored) != element_count(shape) || content.size() % sizeof(Stored) != 0) {
-    throw InputError(fmt::format("{} bytes cannot be its elements {}", content.size(), to_string(shape)));
+  Array array(dtype_of<Wide>(), shape);
+  const char* next = content.data();
+  for (Wide& value : array.as<Wide>()) {
+    Stored stored;
+    std::memcpy(&stored, std::exchange(next, next + sizeof stored), sizeof stored);
+    value = static_cast<Wide>(stored);
   }
-  std::ranges::copy(content, reinterpret_cast<char*>(stored.data()));
-  return {std::vector<Wide>(stored.begin(), stored.end()), shape};
+  return array;
 }
 
-Array parse_elements(std::string_view type, const Shape& shape, std::string_view content) {
-  for (const auto& [dtype, name] : kTypeNames) {
-    if (type == name) return array_from_bytes(dtype, shape, content);
-  }
-  if (type == "<f2") return widened<Half, float>(shape, content);
-  if (type == "|i1") return widened<int8_t, int32_t>(shape, content);
-  if (type == "<i2") return widened<int16_t, int32_t>(shape, content);
-  if (type == "<u2") return widened<uint16_t, int32_t>(shape, content);
-  if (type == "<u4") return widened<uint32_t, int64_t>(shape, content);
-  if (type == "<u8") return widened<uint64_t, double>(shape, content);
-  throw InputError(fmt::format("the type {} is not supported; save it as little-endian numbers or bool", type));
+[[noreturn]] void refuse_type(std::string_view type) {
+  throw InputError(fmt::format("the type {:?} is not supported; save it as integers, floats or bool", type));
+}
+
+// A type's name is its byte order, its kind and its width: "<f4".
+size_t width_of(std::string_view type) {
+  if (type.size() != 3 || std::string_view("1248").find(type[2]) == std::string_view::npos) refuse_type(type);
+  return type[2] - '0';
 }
 
 // Removes the first `count` characters from `text` and returns them.
@@ -98,6 +99,7 @@ std::string_view field(std::string_view header, const std::string& key, const ch
 Shape parse_shape(std::string_view text) {  // "3, 4", "3," or ""
   Shape shape;
   while (!text.empty()) {
+    if (shape.size() == kMostAxes) throw InputError(fmt::format("it has more than {} axes", kMostAxes));
     const auto [end, status] = std::from_chars(text.begin(), text.end(), shape.emplace_back());
     if (status != std::errc{}) throw InputError("its shape is not a list of whole numbers");
     take(text, end - text.begin());
@@ -137,12 +139,43 @@ std::string encode_npy(const Array& array) {
   return (std::string(kMagic) + version_and_length + text).append(as_text(array.bytes()));
 }
 
-Shape parse_npy_shape(std::string_view start) { return parse_shape(field(take_header(start), "shape", " (", ")")); }
+Array parse_npy_elements(std::string_view type, const Shape& shape, std::string_view content) {
+  const size_t width = width_of(type);
+  expect_length(content.size(), width, shape);
+  std::string swapped;
+  if (type[0] == '>') {
+    swapped = content;
+    for (char* next = swapped.data(); next != swapped.data() + swapped.size(); next += width)
+      std::reverse(next, next + width);
+    content = swapped;
+  }
+  const std::string_view kind = type.substr(1);
+  for (const auto& [dtype, name] : kTypeNames) {
+    if (kind == name.substr(1)) return array_from_bytes(dtype, shape, content);
+  }
+  if (kind == "f2") return widened<Half, float>(shape, content);
+  if (kind == "i1") return widened<int8_t, int32_t>(shape, content);
+  if (kind == "i2") return widened<int16_t, int32_t>(shape, content);
+  if (kind == "u2") return widened<uint16_t, int32_t>(shape, content);
+  if (kind == "u4") return widened<uint32_t, int64_t>(shape, content);
+  if (kind == "u8") return widened<uint64_t, double>(shape, content);
+  refuse_type(type);
+}
+
+Shape parse_npy_shape(std::string_view start, size_t whole_length) {
+  std::string_view rest = start;
+  const std::string_view header = take_header(rest);
+  const size_t header_length = start.size() - rest.size();
+  if (whole_length < header_length) throw InputError("its header is cut short");
+  Shape shape = parse_shape(field(header, "shape", " (", ")"));
+  expect_length(whole_length - header_length, width_of(field(header, "descr", " '", "'")), shape);
+  return shape;
+}
 
 Array parse_npy(std::string_view content) {
-  const Shape shape = parse_npy_shape(content);
+  const Shape shape = parse_npy_shape(content, content.size());
   const std::string_view header = take_header(content);
-  Array array = parse_elements(field(header, "descr", " '", "'"), shape, content);
+  Array array = parse_npy_elements(field(header, "descr", " '", "'"), shape, content);
   if (field(header, "fortran_order", " ", " ,}") == "True") return from_fortran_order(array);
   return array;
 }

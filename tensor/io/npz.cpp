@@ -8,6 +8,7 @@
 #include <memory>
 
 #include "tensor/io/files.h"
+#include "tensor/io/machine.h"
 #include "tensor/io/npy.h"
 
 namespace bricks {
@@ -19,6 +20,7 @@ constexpr std::string_view kSuffix = ".npy";
 constexpr int kQuickestLevel = 1;
 constexpr size_t kHeaderBytes = 10'000;     // NumPy itself reads no longer header.
 constexpr time_t kFixedDate = 946'728'000;  // Noon on 1 January 2000: equal arrays give equal files.
+constexpr size_t kCopies = 4;               // Room for unpacking, converting and reordering an array.
 
 using Archive = std::unique_ptr<zip_t, decltype(&zip_discard)>;
 
@@ -56,32 +58,71 @@ std::string member_content(zip_t* archive, int64_t index, size_t enough) {
   return content;
 }
 
-template <class Value>
-std::map<std::string, Value> read_members(const fs::path& path, const std::set<std::string>& only, size_t enough,
-                                          Value (*parse)(std::string_view)) {
-  const auto refusal = [&](const std::string& reason) {
-    return InputError(fmt::format("cannot read {} as npz: {}", path.string(), reason));
-  };
-  std::string problem;
-  const Archive archive = open_archive(path, ZIP_RDONLY, problem);
-  if (!archive) throw refusal(problem);
-  const int64_t members = zip_get_num_entries(archive.get(), 0);
-  if (members <= 0) throw refusal("it holds no arrays");
-
-  std::map<std::string, Value> values;
-  for (int64_t index = 0; index < members; ++index) {
-    const char* file_name = zip_get_name(archive.get(), index, 0);
-    std::string name = file_name ? file_name : "";
-    if (name.ends_with(kSuffix)) name.resize(name.size() - kSuffix.size());
-    if (!only.empty() && !only.contains(name)) continue;
-    try {
-      values[name] = parse(member_content(archive.get(), index, enough));
-    } catch (const InputError& error) {
-      throw refusal(fmt::format("array '{}': {}", name, error.what()));
+// The arrays of an archive, of which only the headers are read at first.
+class Reader {
+ public:
+  Reader(fs::path path, const std::set<std::string>& only) : path_(std::move(path)) {
+    std::string problem;
+    archive_ = open_archive(path_, ZIP_RDONLY, problem);
+    if (!archive_) refuse(problem);
+    const int64_t count = zip_get_num_entries(archive_.get(), 0);
+    if (count <= 0) refuse("it holds no arrays");
+    for (int64_t index = 0; index < count; ++index) {
+      zip_stat_t entry;
+      if (zip_stat_index(archive_.get(), index, 0, &entry) != 0) refuse(zip_strerror(archive_.get()));
+      std::string name = entry.name;
+      if (name.ends_with(kSuffix)) name.resize(name.size() - kSuffix.size());
+      if (only.empty() || only.contains(name)) members_[name] = {index, entry.size};
     }
   }
-  return values;
-}
+
+  std::map<std::string, Shape> shapes() const {
+    return each<Shape>([&](const Member& member) {
+      return parse_npy_shape(member_content(archive_.get(), member.index, kHeaderBytes), member.bytes);
+    });
+  }
+
+  NamedArrays arrays() const {
+    shapes();  // So that nothing is unpacked whose length contradicts its header.
+    double bytes = 0;
+    for (const auto& [name, member] : members_) bytes += static_cast<double>(member.bytes);
+    if (const auto room = static_cast<double>(available_memory()); kCopies * bytes > room) {
+      refuse(fmt::format("it unpacks to {:.2f} GB, more than a quarter of the {:.2f} GB of free memory; split it",
+                         bytes / 1e9, room / 1e9));
+    }
+    // Asking for a byte too many reaches the end, where the library compares the checksum.
+    return each<Array>([&](const Member& member) {
+      return parse_npy(member_content(archive_.get(), member.index, member.bytes + 1));
+    });
+  }
+
+ private:
+  struct Member {
+    int64_t index;
+    size_t bytes;  // Unpacked, as the archive claims.
+  };
+
+  template <class Value, class Read>
+  std::map<std::string, Value> each(const Read& read) const {
+    std::map<std::string, Value> values;
+    for (const auto& [name, member] : members_) {
+      try {
+        values[name] = read(member);
+      } catch (const InputError& error) {
+        refuse(fmt::format("array '{}': {}", name, error.what()));
+      }
+    }
+    return values;
+  }
+
+  [[noreturn]] void refuse(const std::string& reason) const {
+    throw InputError(fmt::format("cannot read {} as npz: {}", path_.string(), reason));
+  }
+
+  fs::path path_;
+  Archive archive_{nullptr, zip_discard};
+  std::map<std::string, Member> members_;
+};
 
 }  // namespace
 
@@ -104,12 +145,10 @@ void write_npz(const fs::path& path, const NamedArrays& arrays) {
   });
 }
 
-NamedArrays read_npz(const fs::path& path, const std::set<std::string>& only) {
-  return read_members(path, only, SIZE_MAX, parse_npy);
-}
+NamedArrays read_npz(const fs::path& path, const std::set<std::string>& only) { return Reader(path, only).arrays(); }
 
 std::map<std::string, Shape> read_npz_shapes(const fs::path& path, const std::set<std::string>& only) {
-  return read_members(path, only, kHeaderBytes, parse_npy_shape);
+  return Reader(path, only).shapes();
 }
 
 }  // namespace bricks

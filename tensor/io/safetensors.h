@@ -15,7 +15,8 @@ struct Safetensors {
 void write_safetensors(const std::filesystem::path& path, const NamedArrays& arrays,
                        const std::map<std::string, std::string>& metadata = {});
 
-// Throws InputError, naming the file, if it is missing or damaged or holds a type that DType lacks.
+// F16 is widened to f32. Throws InputError, naming the file, if it is missing or damaged, holds another type that DType
+// lacks, or is larger than the free memory.
 Safetensors read_safetensors(const std::filesystem::path& path);
 
 }  // namespace bricks

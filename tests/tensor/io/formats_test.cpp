@@ -1,6 +1,9 @@
 #include <fmt/core.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 #include "tensor/io/files.h"
+#include "tensor/io/machine.h"
 #include "tensor/io/npy.h"
 #include "tensor/io/npz.h"
 #include "tensor/io/safetensors.h"
@@ -51,14 +54,18 @@ TEST_SUITE("tensor") {
 
   TEST_CASE("safetensors refuses a header that does not describe its data") {
     const TemporaryFolder folder;
-    for (const auto& [header, reason] : std::map<std::string, std::string>{
-             {"[1]", "not a JSON object"},
-             {R"({"a":{"dtype":"U8","shape":[4]}})", "data_offsets"},
-             {R"({"a":{"dtype":"F16","shape":[2],"data_offsets":[0,4]}})", "F16 is not supported"},
-             {R"({"a":{"dtype":"U8","shape":[8],"data_offsets":[0,8]}})", "ends before"},
-             {R"({"a":{"dtype":"U8","shape":[2],"data_offsets":[0,2]}})", "unused"},
-             {R"({"a":{"dtype":"U8","shape":[-4],"data_offsets":[0,4]}})", "not a possible shape"},
-             {R"({"a":{"dtype":"F32","shape":[4611686018427387905],"data_offsets":[0,4]}})", "4 bytes cannot be"}}) {
+    for (
+        const auto& [header, reason] : std::map<std::string, std::string>{
+            {"[1]", "not a JSON object"},
+            {R"({"a":{"dtype":"U8","shape":[4]}})", "data_offsets"},
+            {R"({"a":{"dtype":"F8_E5M2","shape":[4],"data_offsets":[0,4]}})", "F8_E5M2 is not supported"},
+            {R"({"a":{"dtype":"U8","shape":[4.5],"data_offsets":[0,4]}})", "no whole number"},
+            {R"({"a":{"dtype":"U8","shape":[4],"data_offsets":[0,4]},"b":{"dtype":"U8","shape":[4],"data_offsets":[0,4]}})",
+             "overlap"},
+            {R"({"a":{"dtype":"U8","shape":[8],"data_offsets":[0,8]}})", "ends before"},
+            {R"({"a":{"dtype":"U8","shape":[2],"data_offsets":[0,2]}})", "unused"},
+            {R"({"a":{"dtype":"U8","shape":[-4],"data_offsets":[0,4]}})", "not a possible shape"},
+            {R"({"a":{"dtype":"F32","shape":[4611686018427387905],"data_offsets":[0,4]}})", "4 bytes cannot be"}}) {
       write_atomically(folder / "bad", safetensors_file(header, "1234"));
       const std::string message = input_error_of([&] { read_safetensors(folder / "bad"); });
       INFO(message);
@@ -102,10 +109,49 @@ TEST_SUITE("tensor") {
     CHECK(parse_npy(npy_file("<i4", "False", "(1,)", "\2\1\0\0"s)) == Array(std::vector<int32_t>{258}, {1}));
   }
 
+  TEST_CASE("big-endian numbers, half precision and any true byte are converted") {
+    CHECK(parse_npy(npy_file(">f4", "False", "(2,)", "\x3f\x80\0\0\xc0\x20\0\0"s)).floats() == std::vector{1.f, -2.5f});
+    CHECK(parse_npy(npy_file(">i2", "True", "(2, 2)", "\1\2\0\3\xff\xfe\0\4"s)) ==
+          Array(std::vector<int32_t>{258, -2, 3, 4}, {2, 2}));
+    CHECK(as_text(parse_npy(npy_file("|b1", "False", "(2,)", "\xff\0"s)).bytes()) == "\1\0"s);
+    const TemporaryFolder folder;
+    write_atomically(folder / "half",
+                     safetensors_file(R"({"a":{"dtype":"F16","shape":[2],"data_offsets":[0,4]}})", "\0\x3c\0\xc1"s));
+    CHECK(read_safetensors(folder / "half").arrays.at("a") == Array(std::vector{1.f, -2.5f}, {2}));
+  }
+
+  TEST_CASE("a file that is too large for the memory is refused before it is read") {
+    const TemporaryFolder folder;
+    const auto refusal_of_sparse = [&](const std::string& start, uint64_t more) {
+      write_atomically(folder / "large", start);
+      std::filesystem::resize_file(folder / "large", start.size() + more);
+      return input_error_of([&] { read_safetensors(folder / "large"); });
+    };
+    const uint64_t bytes = 2 * available_memory();
+    const std::string header = fmt::format(R"({{"a":{{"dtype":"U8","shape":[{0}],"data_offsets":[0,{0}]}}}})", bytes);
+    CHECK(refusal_of_sparse(safetensors_file(header, ""), bytes).ends_with("GB are free"));
+    CHECK(refusal_of_sparse("\0\0\0\0\1\0\0\0"s, 5'000'000'000).find("over 16 MiB") != std::string::npos);
+    CHECK(input_error_of([&] { read_file(folder / "large", 1000); }).find("at most 1000 bytes") != std::string::npos);
+    CHECK(input_error_of([&] { read_safetensors(folder.path()); }).ends_with("Is a directory"));
+    CHECK(input_error_of([&] { read_safetensors(folder / "absent"); }).ends_with("No such file or directory"));
+
+    // 20 MB of zeros pack to almost nothing. A quarter of the memory that is left to the process is 15 MB.
+    write_npz(folder / "zeros.npz", {{"a", Array(DType::u8, {20'000'000})}});
+    rlimit before{};
+    REQUIRE(getrlimit(RLIMIT_AS, &before) == 0);
+    const rlimit capped{std::stoul(read_file("/proc/self/statm")) * getpagesize() + 60'000'000, before.rlim_max};
+    REQUIRE(setrlimit(RLIMIT_AS, &capped) == 0);
+    const std::string message = input_error_of([&] { read_npz(folder / "zeros.npz"); });
+    REQUIRE(setrlimit(RLIMIT_AS, &before) == 0);
+    CHECK(message.find("unpacks to 0.02 GB") != std::string::npos);
+  }
+
   TEST_CASE("npy refuses other types and wrong shapes") {
-    CHECK(input_error_of([] { parse_npy(npy_file(">f4", "False", "(1,)", "1234")); }).starts_with("the type >f4"));
-    CHECK(input_error_of([] { parse_npy(npy_file("|O", "False", "(1,)", "1234")); }).starts_with("the type |O"));
-    CHECK(input_error_of([] { parse_npy(npy_file("<f4", "False", "(2,)", "1234")); }) == "4 bytes cannot be f32[2]");
+    CHECK(
+        input_error_of([] { parse_npy(npy_file("<c8", "False", "(1,)", "12345678")); }).starts_with("the type \"<c8"));
+    CHECK(input_error_of([] { parse_npy(npy_file("|O", "False", "(1,)", "1234")); }).starts_with("the type \"|O"));
+    CHECK(input_error_of([] { parse_npy(npy_file("<f4", "False", "(2,)", "1234")); }) ==
+          "4 bytes cannot be [2] elements of 4 bytes");
     CHECK_THROWS_AS(parse_npy(npy_file("<f4", "False", "(x,)", "1234")), InputError);
     CHECK_THROWS_AS(parse_npy("\x93NUMPY\1"), InputError);
   }
