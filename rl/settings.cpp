@@ -3,18 +3,23 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
 #include <nlohmann/json.hpp>
 #include <numeric>
 #include <optional>
+#include <set>
 
 #include "tensor/error.h"
+#include "tensor/io/files.h"
 
 namespace bricks {
 namespace {
 
 const std::vector<std::string> kPresetNames = {"full", "small", "smoke"};
+constexpr size_t kLargestFile = 16 << 20;
+constexpr int kDeepestNesting = 32;
 
 template <class T>
 std::optional<T> read_whole_text(std::string_view text) {
@@ -90,13 +95,42 @@ std::string text_of(const nlohmann::json& value) {
   return value.is_array() ? text.substr(1, text.size() - 2) : text;
 }
 
-void collect(const nlohmann::json& object, const std::string& prefix, SettingTexts& texts) {
+[[noreturn]] void refuse_repeat(const std::string& source, const std::string& name) {
+  throw InputError(fmt::format("{} gives {:?} twice; keep one", source, name));
+}
+
+void collect(const nlohmann::json& object, const std::string& prefix, const std::string& source, SettingTexts& texts) {
   for (const auto& item : object.items()) {
+    const std::string name = prefix + item.key();
+    if (item.value().is_null())
+      throw InputError(fmt::format("{} gives {:?} as null; give a value, or leave it out", source, name));
     if (item.value().is_object()) {
-      collect(item.value(), prefix + item.key() + ".", texts);
-    } else {
-      texts[prefix + item.key()] = text_of(item.value());
+      collect(item.value(), name + ".", source, texts);
+    } else if (!texts.emplace(name, text_of(item.value())).second) {
+      refuse_repeat(source, name);
     }
+  }
+}
+
+// Left alone, the library would keep the last of two equal keys.
+nlohmann::json parse_strictly(const std::string& text, const std::string& source) {
+  using Event = nlohmann::json::parse_event_t;
+  std::array<std::set<std::string>, kDeepestNesting + 2> keys;  // Of the open object at each depth.
+  const auto check = [&](int depth, Event event, const nlohmann::json& parsed) {
+    if (depth > kDeepestNesting)
+      throw InputError(fmt::format("{} nests deeper than {} levels", source, kDeepestNesting));
+    if (event == Event::object_start) keys[depth + 1].clear();
+    if (event == Event::key && !keys[depth].insert(parsed.get<std::string>()).second)
+      refuse_repeat(source, parsed.get<std::string>());
+    return true;
+  };
+  try {
+    return nlohmann::json::parse(text, check, /*allow_exceptions=*/true, /*ignore_comments=*/true);
+  } catch (const nlohmann::json::exception& error) {
+    const std::string reason = error.what();
+    throw InputError(fmt::format(
+        "{} is not valid JSON: {}. Save it as UTF-8, with comments after // and no comma before a closing bracket.",
+        source, reason.substr(reason.find("] ") + 2, 300)));
   }
 }
 
@@ -204,18 +238,17 @@ std::string Settings::to_json() const {
 }
 
 SettingTexts settings_from_json(const std::string& json, const std::string& source) {
-  nlohmann::json object;
-  try {
-    object = nlohmann::json::parse(json, nullptr, /*allow_exceptions=*/true, /*ignore_comments=*/true);
-  } catch (const nlohmann::json::exception& error) {
-    throw InputError(fmt::format("{} is not valid JSON: {}", source, error.what()));
-  }
+  const nlohmann::json object = parse_strictly(json, source);
   if (!object.is_object()) {
     throw InputError(fmt::format(R"({} must hold one JSON object, such as {{"steps": 1e5}})", source));
   }
   SettingTexts texts;
-  collect(object, "", texts);
+  collect(object, "", source, texts);
   return texts;
+}
+
+SettingTexts settings_from_file(const std::filesystem::path& path) {
+  return settings_from_json(read_file(path, kLargestFile), path.string());
 }
 
 std::string nearest_name(const std::string& name, const std::vector<std::string>& candidates) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <limits>
 #include <map>
 #include <optional>
@@ -104,6 +105,7 @@ class Settings {
 
 // Reads a JSON object of settings. Nested objects give dotted names. Errors name `source`, such as the file's path.
 SettingTexts settings_from_json(const std::string& json, const std::string& source);
+SettingTexts settings_from_file(const std::filesystem::path& path);  // Of at most 16 MiB.
 
 // The candidate that is most like `name`, or "" if there are none.
 std::string nearest_name(const std::string& name, const std::vector<std::string>& candidates);

@@ -65,6 +65,20 @@ TEST_SUITE("rl") {
     CHECK(nearest_name("anything", {}) == "");
   }
 
+  TEST_CASE("a settings file may have a byte-order mark, CRLF and comments, but may not be ambiguous or endless") {
+    const auto read = [](const std::string& json) { return settings_from_json(json, "a.json"); };
+    CHECK(read("\xEF\xBB\xBF// Mine.\r\n{\"a\": {\"rate\": 1e-3}, /* b: 2 */\r\n\"b\": {\"rate\": \"//x\"}} // End") ==
+          SettingTexts{{"a.rate", "0.001"}, {"b.rate", "//x"}});
+    const auto refusal = [&](const std::string& json) { return input_error_of([&] { read(json); }); };
+    CHECK(refusal(R"({"seed": 1, "a": {"b": 1}, "seed": 2})") == R"(a.json gives "seed" twice; keep one)");
+    CHECK(refusal(R"({"a.b": 1, "a": {"b": 2}})") == R"(a.json gives "a.b" twice; keep one)");
+    CHECK(refusal(R"({"data": null})").starts_with(R"(a.json gives "data" as null)"));
+    CHECK(refusal("{\"a\": " + std::string(100'000, '[') + std::string(100'000, ']') + "}") ==
+          "a.json nests deeper than 32 levels");
+    CHECK(refusal("{\n# Mine.\n}").starts_with("a.json is not valid JSON: parse error at line 2"));
+    CHECK(input_error_of([] { settings_from_file("/dev/zero"); }).find("at most 16777216 bytes") != std::string::npos);
+  }
+
   TEST_CASE("settings survive JSON exactly") {
     const Example written(Settings(Preset::small, {{"actor.rate", "0.12345678901234566"}, {"task", "a \"b\""}}));
     const Example read(Settings(Preset::full, settings_from_json(written.settings.to_json(), "file")));
