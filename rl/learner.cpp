@@ -3,11 +3,22 @@
 #include <fmt/format.h>
 
 #include <cmath>
-#include <limits>
 
-#include "tensor/ops.h"
+#include "nn/functions.h"
+#include "tensor/fault.h"
 
 namespace bricks {
+namespace {
+
+// A NaN that was stored with a row would spoil every later batch that starts there.
+NamedTensors without_faults(NamedTensors stored) {
+  for (auto& [name, value] : stored) {
+    if (value.dtype() == DType::f32 || value.dtype() == DType::bf16) value = where(is_finite(value), value, 0.f);
+  }
+  return stored;
+}
+
+}  // namespace
 
 Learner::Learner(Agent& agent, Replay& replay, int64_t seed, Phase phase)
     : replay_(replay), seed_(seed), stream_(phase == Phase::offline ? Stream::offline : Stream::replay) {
@@ -18,7 +29,8 @@ Learner::Learner(Agent& agent, Replay& replay, int64_t seed, Phase phase)
        .batch = [&](const NamedTensors& arguments) { return replay.gather(arguments.at("rows")); },
        .results =
            [&](const Update& update, const NamedTensors& arguments) {
-             replay.store(slice(arguments.at("rows"), 0, config.layout.context_rows, config.window()), update.stored);
+             replay.store(slice(arguments.at("rows"), 0, config.layout.context_rows, config.window()),
+                          without_faults(update.stored));
              accumulate(update.metrics);
              return NamedTensors{};
            },
@@ -26,22 +38,20 @@ Learner::Learner(Agent& agent, Replay& replay, int64_t seed, Phase phase)
 }
 
 void Learner::accumulate(const NamedTensors& metrics) {
+  metrics_ = metrics;
   Tensors values;
-  for (const auto& [name, value] : metrics) {
-    names_.push_back(name);
-    values.push_back(value);
-  }
+  for (const auto& [name, value] : metrics) values.push_back(value);
   const Label label("metrics");
   const Tensor latest = stack(values);
-  const Tensor is_finite = min(abs(latest) <= std::numeric_limits<float>::max(), 0);
+  const Tensor healthy = min(is_finite(latest), 0);
 
   for (const char* key : {"sums", "latest"}) tally_[key] = Variable(DType::f32, latest.shape());
   for (const char* key : {"finite", "not_finite", "streak"}) tally_[key] = Variable(DType::f32, {});
   auto add_to = [&](const char* key, const Tensor& amount) { tally_[key].assign(tally_[key].value() + amount); };
-  add_to("sums", where(is_finite, latest, 0.f));
-  add_to("finite", is_finite);
-  add_to("not_finite", 1.f - is_finite);
-  tally_["streak"].assign(where(is_finite, 0.f, tally_["streak"].value() + 1.f));
+  add_to("sums", where(healthy, latest, 0.f));
+  add_to("finite", healthy);
+  add_to("not_finite", 1.f - healthy);
+  tally_["streak"].assign(where(healthy, 0.f, tally_["streak"].value() + 1.f));
   tally_["latest"].assign(latest);
 }
 
@@ -58,22 +68,34 @@ Metrics Learner::take_metrics() {
   const float finite = take_tally("finite")[0], not_finite = take_tally("not_finite")[0];
   if (finite + not_finite == 0) return {};
   Metrics metrics{{"train/updates", static_cast<double>(updates_)}, {"train/not_finite", not_finite}};
-  for (size_t index = 0; index < names_.size(); ++index) metrics[names_[index]] = sums[index] / finite;
+  auto sum = sums.begin();
+  for (const auto& [name, traced] : metrics_) metrics[name] = *sum++ / finite;
   return metrics;
 }
 
+int64_t Learner::streak() const { return static_cast<int64_t>(tally_.at("streak").read().floats()[0]); }
+
 void Learner::expect_finite(int64_t limit) const {
-  const float streak = tally_.at("streak").read().floats()[0];
-  if (streak < static_cast<float>(limit)) return;
+  if (streak() >= limit) throw NotFinite(fmt::format("{} updates in a row were not finite.", streak()));
+}
+
+std::string Learner::diagnose() const {
   const std::vector<float> latest = tally_.at("latest").read().floats();
-  std::vector<std::string> faulty;
-  for (size_t index = 0; index < names_.size(); ++index) {
-    if (!std::isfinite(latest[index])) faulty.push_back(names_[index]);
+  auto value = latest.begin();
+  std::vector<std::string> names;
+  Tensors all;
+  for (const auto& [name, traced] : metrics_) {
+    if (!std::isfinite(*value++)) names.push_back(name);
+    all.push_back(traced);
   }
-  throw Error(
-      fmt::format("Training has diverged: {} updates in a row were not finite ({}). The last checkpoint is "
-                  "intact; try a lower learning rate, or --precision f32.",
-                  streak, fmt::join(faulty, ", ")));
+  std::string text = names.empty() ? "" : fmt::format(" Not finite: {}.", fmt::join(names, ", "));
+  try {
+    if (const std::optional<Fault> fault = find_fault(all))
+      text = fmt::format(" The first bad operation is {}.{}", to_string(*fault), text);
+  } catch (const Error& error) {  // The checks need memory of their own.
+    text += fmt::format(" The search for the cause failed: {}.", error.what());
+  }
+  return text;
 }
 
 NamedArrays Learner::save() const {

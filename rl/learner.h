@@ -19,8 +19,11 @@ class Learner {
   // These wait for the updates that were started.
   // Means over the finite updates since the last call, and the count of the others. Empty if there were no updates.
   Metrics take_metrics();
-  // Throws Error, naming the metrics at fault, if the last `limit` updates all gave one that was not finite.
-  void expect_finite(int64_t limit) const;
+  int64_t streak() const;                   // How many of the latest updates in a row were not finite.
+  void expect_finite(int64_t limit) const;  // Throws NotFinite if the streak has reached `limit`.
+  // Makes the latest update again, with checks and without its effects. Gives sentences, each behind a space, on the
+  // first operation at fault and the metrics that were not finite; or "" if all is well.
+  std::string diagnose() const;
 
   NamedArrays save() const;
   void restore(const NamedArrays& saved);
@@ -32,7 +35,7 @@ class Learner {
   int64_t seed_;
   Stream stream_;  // Of the batches.
   int64_t updates_ = 0;
-  std::vector<std::string> names_;  // Of the K metrics.
+  NamedTensors metrics_;  // The K metrics, as they were traced.
   // "sums" and "latest" are [K]; "finite", "not_finite" and "streak" count updates.
   NamedVariables tally_;
   Compiled step_;

@@ -5,10 +5,13 @@
 #include <algorithm>
 #include <cmath>
 
+#include "tensor/fault.h"
 #include "tensor/io/npz.h"
 
 namespace bricks {
 namespace {
+
+constexpr double kMostStaleShare = 0.03;
 
 Rows read_episode(const RunFolder& folder, const EpisodeSpan& span, const EnvironmentSpec& spec) {
   try {
@@ -23,8 +26,7 @@ void expect_finite_weights(const NamedArrays& arrays) {
   for (const auto& [key, array] : arrays) {
     if (key.starts_with("run/") || array.dtype() != DType::f32) continue;
     if (std::ranges::all_of(array.as<float>(), [](float value) { return std::isfinite(value); })) continue;
-    throw Error(fmt::format(
-        "Training has diverged: '{}' is not finite. The last checkpoint is intact; try a lower learning rate.", key));
+    throw NotFinite(fmt::format("'{}' is not finite.", key));
   }
 }
 
@@ -47,11 +49,24 @@ TrainingLoop::TrainingLoop(Trainer& trainer, RunFolder folder, const std::option
   std::filesystem::create_directory(folder_.episodes());
   log_.emplace(folder_.path, checkpoint ? checkpoint->metrics : MetricsPosition{});
   folder_.keep_only(trainer.replay().index().episodes());
+  dropped_at_checkpoint_ = dropped_rows();
   if (!checkpoint) save_checkpoint();
   since_log_.restart();
 }
 
 std::optional<Evaluation> TrainingLoop::run(const TrainingHooks& hooks) {
+  try {
+    return train(hooks);
+  } catch (const NotFinite& error) {
+    throw NotFinite(
+        fmt::format("Training has diverged at step {}: {}{} The last checkpoint is intact. Lower the learning rates in "
+                    "{}{}, and resume.",
+                    trainer_.step(), error.what(), trainer_.learner().diagnose(), folder_.config().string(),
+                    current_device()->target().precision == Precision::bf16 ? " or give --precision f32" : ""));
+  }
+}
+
+std::optional<Evaluation> TrainingLoop::train(const TrainingHooks& hooks) {
   // What is due at a step happens just before leaving it. A budget that ends there thus leaves the very state that a
   // longer run has at that point.
   while (trainer_.is_offline() && !hooks.should_stop()) {
@@ -132,14 +147,34 @@ std::optional<Evaluation> TrainingLoop::evaluate(int episodes, const TrainingHoo
   std::optional<Evaluation> evaluation = evaluator_.run(episodes, hooks.should_stop);
   if (!evaluation) return evaluation;
   evaluated_at_ = trainer_.step();
+  // A final score beside a report marks a finished run, so an earlier report must not stand in for the last.
+  if (trainer_.is_finished()) writer_.push([report = folder_.report()] { std::filesystem::remove(report); });
   log(evaluation->metrics);
   writer_.push([write_report = hooks.write_report, result = *evaluation] { write_report(result); });
   hooks.on_evaluation(*evaluation);
   return evaluation;
 }
 
+int64_t TrainingLoop::dropped_rows() const {
+  const Replay& replay = trainer_.replay();
+  return replay.index().time() * config_.environments + replay.config().recorded - replay.index().size();
+}
+
+// The files of dropped episodes must stay until a checkpoint no longer needs them. This bounds their share of the
+// folder.
+bool TrainingLoop::has_stale_episodes() const {
+  const int64_t rows = dropped_rows() - dropped_at_checkpoint_;
+  if (rows <= 0) return false;
+  const double row_bytes = trainer_.replay().config().row_bytes();
+  const double held_bytes = row_bytes * static_cast<double>(trainer_.replay().config().played_rows());
+  return row_bytes * static_cast<double>(rows) > kMostStaleShare * (held_bytes + trainer_.memory_bill().model);
+}
+
 void TrainingLoop::save_checkpoint_if_due() {
-  if (since_checkpoint_.seconds() >= config_.checkpoint_seconds && !is_writing_checkpoint_) save_checkpoint();
+  if (is_writing_checkpoint_ || (since_checkpoint_.seconds() < config_.checkpoint_seconds && !has_stale_episodes()))
+    return;
+  // Updates that are failing may never recover, and then the checkpoint on disk is the last good one.
+  if (trainer_.learner().streak() == 0) save_checkpoint();
 }
 
 // Only the copy to the host happens here.
@@ -157,6 +192,7 @@ void TrainingLoop::save_checkpoint() {
     folder_.keep_only(episodes);
     is_writing_checkpoint_ = false;
   });
+  dropped_at_checkpoint_ = dropped_rows();
   since_checkpoint_.restart();
 }
 

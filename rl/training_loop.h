@@ -28,12 +28,14 @@ class TrainingLoop {
   // Goes on from `checkpoint` if there is one. Throws InputError, and changes nothing, if the folder does not fit it.
   TrainingLoop(Trainer& trainer, RunFolder folder, const std::optional<Checkpoint>& checkpoint = std::nullopt);
 
-  // The final evaluation, or nothing if the run was stopped before it. Every file is complete on return.
+  // The final evaluation, or nothing if the run was stopped before it. Every file is complete on return. Throws
+  // NotFinite, naming the first bad operation, if training diverges.
   std::optional<Evaluation> run(const TrainingHooks& hooks = {});
 
   double seconds() const { return earlier_seconds_ + stopwatch_.seconds(); }  // Across resumes.
 
  private:
+  std::optional<Evaluation> train(const TrainingHooks& hooks);
   bool has_passed(int64_t period, int64_t last) const;
   void log(Metrics metrics);
   void log_offline();
@@ -41,6 +43,8 @@ class TrainingLoop {
   Metrics take_losses();
   void keep(FinishedEpisode episode);
   std::optional<Evaluation> evaluate(int episodes, const TrainingHooks& hooks);
+  int64_t dropped_rows() const;
+  bool has_stale_episodes() const;
   void save_checkpoint_if_due();
   void save_checkpoint();
 
@@ -51,6 +55,8 @@ class TrainingLoop {
   int64_t logged_at_ = 0,
           evaluated_at_ = 0;       // Steps. The latter is -1 while what was learned offline awaits its score.
   int64_t offline_logged_at_ = 0;  // Offline updates.
+
+  int64_t dropped_at_checkpoint_ = 0;  // Rows that had left the replay by then.
 
   double earlier_seconds_ = 0;
   Stopwatch stopwatch_, since_checkpoint_, since_log_;

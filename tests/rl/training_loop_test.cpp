@@ -191,7 +191,7 @@ TEST_SUITE("rl") {
     train(toy_config({{"steps", "120"}}, {.diverges_at = 60}), folder);
     const std::string good = read_file(folder.checkpoint());
     CHECK_THROWS_WITH_AS(train(toy_config({{"steps", "900"}}, {.diverges_at = 60}), folder),
-                         doctest::Contains("not finite (loss/fragile)"), Error);
+                         doctest::Contains("Not finite: loss/fragile."), Error);
     CHECK((read_file(folder.checkpoint()) == good));
     const auto metrics = read_metrics(folder.metrics());
     CHECK(metrics.at("train/not_finite").values.back() == metrics.at("train/updates").values.back() - 60);
