@@ -9,6 +9,8 @@
 #include <variant>
 #include <vector>
 
+#include "tensor/io/spelling.h"
+
 namespace bricks {
 
 // `full` has the papers' sizes, `small` trains in minutes on two cores, and `smoke` in seconds.
@@ -107,11 +109,7 @@ class Settings {
 SettingTexts settings_from_json(const std::string& json, const std::string& source);
 SettingTexts settings_from_file(const std::filesystem::path& path);  // Of at most 16 MiB.
 
-// The candidate that is most like `name`, or "" if there are none.
-std::string nearest_name(const std::string& name, const std::vector<std::string>& candidates);
-
-// Throws InputError: `unknown agent "dremer"; did you mean "dreamer"?`, where `kind` is "agent".
-[[noreturn]] void throw_unknown_name(const std::string& kind, const std::string& name,
-                                     const std::vector<std::string>& candidates);
+using spelling::nearest_name;
+using spelling::throw_unknown_name;
 
 }  // namespace bricks

@@ -49,7 +49,7 @@ TrainingLoop::TrainingLoop(Trainer& trainer, RunFolder folder, const std::option
   std::filesystem::create_directory(folder_.episodes());
   log_.emplace(folder_.path, checkpoint ? checkpoint->metrics : MetricsPosition{});
   folder_.keep_only(trainer.replay().index().episodes());
-  dropped_at_checkpoint_ = dropped_rows();
+  checkpoint_time_ = trainer.replay().index().time();
   if (!checkpoint) save_checkpoint();
   since_log_.restart();
 }
@@ -79,10 +79,7 @@ std::optional<Evaluation> TrainingLoop::train(const TrainingHooks& hooks) {
     if (has_passed(config_.log_every, logged_at_)) log_training();
     if (has_passed(config_.evaluate_every, evaluated_at_) && !evaluate(config_.evaluation_episodes, hooks)) break;
     save_checkpoint_if_due();
-    for (FinishedEpisode& episode : trainer_.advance(hooks.should_stop)) {
-      hooks.on_episode(total_reward(episode.rows));
-      keep(std::move(episode));
-    }
+    for (FinishedEpisode& episode : trainer_.advance(hooks.should_stop)) keep(std::move(episode), hooks);
   }
   save_checkpoint();
 
@@ -135,12 +132,15 @@ Metrics TrainingLoop::take_losses() {
   return metrics;
 }
 
-void TrainingLoop::keep(FinishedEpisode episode) {
-  Metrics metrics{{"episode/score", total_reward(episode.rows)},
-                  {"episode/steps", static_cast<double>((episode.span.length - 1) * trainer_.spec().action_repeat)}};
+void TrainingLoop::keep(FinishedEpisode episode, const TrainingHooks& hooks) {
+  const double score = total_reward(episode.rows);
+  const auto steps = static_cast<double>((episode.span.length - 1) * trainer_.spec().action_repeat);
   writer_.push(
       [path = folder_.episode(episode.span), rows = std::move(episode.rows)] { write_npz(path, stack_rows(rows)); });
-  log(std::move(metrics));
+  episode_time_ = trainer_.replay().index().time();
+  if (episode.was_cut) return;
+  log({{"episode/score", score}, {"episode/steps", steps}});
+  hooks.on_episode(score);
 }
 
 std::optional<Evaluation> TrainingLoop::evaluate(int episodes, const TrainingHooks& hooks) {
@@ -155,19 +155,13 @@ std::optional<Evaluation> TrainingLoop::evaluate(int episodes, const TrainingHoo
   return evaluation;
 }
 
-int64_t TrainingLoop::dropped_rows() const {
-  const Replay& replay = trainer_.replay();
-  return replay.index().time() * config_.environments + replay.config().recorded - replay.index().size();
-}
-
-// The files of dropped episodes must stay until a checkpoint no longer needs them. This bounds their share of the
-// folder.
+// The files of dropped episodes must stay until no checkpoint needs them. This bounds their share of the folder.
 bool TrainingLoop::has_stale_episodes() const {
-  const int64_t rows = dropped_rows() - dropped_at_checkpoint_;
-  if (rows <= 0) return false;
-  const double row_bytes = trainer_.replay().config().row_bytes();
-  const double held_bytes = row_bytes * static_cast<double>(trainer_.replay().config().played_rows());
-  return row_bytes * static_cast<double>(rows) > kMostStaleShare * (held_bytes + trainer_.memory_bill().model);
+  const ReplayConfig& replay = trainer_.replay().config();
+  const int64_t stale_rows = (episode_time_ - std::max(checkpoint_time_, replay.depth)) * replay.environments;
+  if (stale_rows <= 0) return false;
+  const double model_rows = trainer_.memory_bill().model / replay.row_bytes();
+  return static_cast<double>(stale_rows) > kMostStaleShare * (static_cast<double>(replay.played_rows()) + model_rows);
 }
 
 void TrainingLoop::save_checkpoint_if_due() {
@@ -192,7 +186,7 @@ void TrainingLoop::save_checkpoint() {
     folder_.keep_only(episodes);
     is_writing_checkpoint_ = false;
   });
-  dropped_at_checkpoint_ = dropped_rows();
+  checkpoint_time_ = trainer_.replay().index().time();
   since_checkpoint_.restart();
 }
 

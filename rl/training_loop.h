@@ -41,9 +41,8 @@ class TrainingLoop {
   void log_offline();
   void log_training();
   Metrics take_losses();
-  void keep(FinishedEpisode episode);
+  void keep(FinishedEpisode episode, const TrainingHooks& hooks);
   std::optional<Evaluation> evaluate(int episodes, const TrainingHooks& hooks);
-  int64_t dropped_rows() const;
   bool has_stale_episodes() const;
   void save_checkpoint_if_due();
   void save_checkpoint();
@@ -56,7 +55,7 @@ class TrainingLoop {
           evaluated_at_ = 0;       // Steps. The latter is -1 while what was learned offline awaits its score.
   int64_t offline_logged_at_ = 0;  // Offline updates.
 
-  int64_t dropped_at_checkpoint_ = 0;  // Rows that had left the replay by then.
+  int64_t checkpoint_time_ = 0, episode_time_ = 0;  // The replay's times at the latest checkpoint and episode file.
 
   double earlier_seconds_ = 0;
   Stopwatch stopwatch_, since_checkpoint_, since_log_;
