@@ -13,6 +13,7 @@ AgentFactory configure_bricks_wm(Settings& settings);
 AgentFactory configure_dlpwm(Settings& settings);
 AgentFactory configure_dreamer(Settings& settings);
 AgentFactory configure_dreamer2024(Settings& settings);
+AgentFactory configure_plan2explore(Settings& settings);
 AgentFactory configure_tdmpc2(Settings& settings);
 
 }  // namespace bricks

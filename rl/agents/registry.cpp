@@ -18,6 +18,8 @@ std::vector<AgentKind>& registry() {
        /*takes_state=*/true},
       {"dlpwm", "DLPWM: a scene as particles with a position, size, depth, transparency and appearance",
        configure_dlpwm, /*takes_state=*/false, /*takes_both=*/false, /*takes_discrete=*/true},
+      {"plan2explore", "Plan2Explore: ignores the task and seeks what it cannot predict, to collect varied episodes",
+       configure_plan2explore, /*takes_state=*/true, /*takes_both=*/true, /*takes_discrete=*/true},
   };
   return kinds;
 }

@@ -1,0 +1,93 @@
+// Plan2Explore (Sekar et al., 2020): a Dreamer that is rewarded for going where its predictions are uncertain.
+#include "rl/agents/plan2explore.h"
+
+#include "rl/agents/agents.h"
+#include "rl/agents/dreamer.h"
+#include "rl/agents/parts.h"
+
+namespace bricks {
+namespace {
+
+Tensor earlier(const Tensor& sequence) { return slice(sequence, 0, 0, -1); }
+Tensor later(const Tensor& sequence) { return slice(sequence, 0, 1, sequence.extent(0)); }
+
+class Plan2Explore final : public Dreamer {
+ public:
+  Plan2Explore(const DreamerModelConfig& model, const DreamerConfig& training, const EnsembleConfig& ensemble,
+               const Adam::Config& optimizer, const Spaces& spaces, int64_t seed)
+      : Dreamer(world_model_factory<DreamerModel>(model), training, spaces, seed),
+        ensemble_(store().root() / "ensemble", ensemble, world().feature_width() + spaces.actions,
+                  dynamic_cast<const DreamerModel&>(world()).embedding_width()),
+        optimizer_(optimizer_scope("ensemble"), (store().root() / "ensemble").parameters(), optimizer) {}
+
+ private:
+  ImaginedReward learn_reward(const Observation& seen, const Batch& batch, Update& update) override {
+    // A row holds the action that led to it. Nothing leads to an episode's first frame.
+    const Tensor errors =
+        ensemble_.error(earlier(world().features(seen.states)), later(batch.action), later(seen.traces.at("embed")));
+    const Tensor loss = update.metrics["loss/ensemble"] = mean(where(later(batch.is_first), 0.f, errors));
+    descend(optimizer_, loss, "ensemble", update);
+
+    return [this, &update](const Tensor& features, const Tensor& actions) {
+      // As in GenRL, an action earns only through the states that it leads to.
+      const Tensor disagreement = ensemble_.disagreement(earlier(features), stop_gradient(actions));
+      update.metrics["stat/disagreement"] = mean(disagreement);
+      return pad(ensemble_.normalise(disagreement), 0, 1, 0);  // It is paid on arrival.
+    };
+  }
+
+  Ensemble ensemble_;
+  Adam optimizer_;
+};
+
+}  // namespace
+
+Ensemble::Ensemble(const Scope& scope, const EnsembleConfig& config, int64_t inputs, int64_t embedding_width)
+    : config_(config),
+      hidden_(scope / "hidden", inputs, config.members * config.units,
+              config.style.hidden_weights({inputs, config.units}), Bias::yes),
+      out_(scope / "out", config.members, config.members * config.units, config.members * embedding_width,
+           config.style),
+      scale_(scope.state("scale")) {}
+
+Tensor Ensemble::predict(const Tensor& features, const Tensor& actions) const {
+  return unflatten(out_(relu(hidden_(concat({features, actions})))), -1, {config_.members, -1});
+}
+
+Tensor Ensemble::error(const Tensor& features, const Tensor& actions, const Tensor& next_embeddings) const {
+  const Tensor misses = predict(stop_gradient(features), actions) - unsqueeze(stop_gradient(next_embeddings), -2);
+  return mean(sqrt(sum(square(misses), -1)), -1);
+}
+
+Tensor Ensemble::disagreement(const Tensor& features, const Tensor& actions) const {
+  const Tensor predictions = predict(features, actions);
+  const Tensor deviations = predictions - mean(predictions, -2, Keep::axis);
+  return sum(mean(square(deviations), -1), -1) / static_cast<float>(config_.members - 1);
+}
+
+Tensor Ensemble::normalise(const Tensor& disagreement) const {
+  const Tensor before = scale_.value(), now = stop_gradient(mean(disagreement));
+  const Tensor moved = where(before > 0.f, lerp(before, now, config_.scale_rate), now);
+  scale_.assign(where(is_finite(now), moved, before));  // One bad step must not spoil all later ones.
+  return disagreement / (scale_.value() + 1e-8f);
+}
+
+AgentFactory configure_plan2explore(Settings& settings) {
+  settings.replace_default("loss.reward", 0);  // Otherwise the task's reward would shape the states.
+  settings.replace_default("steps", {2e6, 96'000, 2'400});
+  settings.replace_default("prefill", {4'000, 8'000, 400});
+  settings.replace_default("train_ratio", {204.8, 32, 1});  // At full size, one update in 5 agent steps.
+  const DreamerModelConfig model = declare_dreamer_model(settings);
+  const DreamerConfig training = declare_dreamer_training(settings, model.outcomes.trunk, model.outcomes.bins);
+  const EnsembleConfig ensemble{
+      .members = settings.integer("ensemble.members", 5, Range::between(2, 100), "Predictors of the next embedding"),
+      .units = settings.integer("ensemble.units", {1536, 64, 16}, kCount, "Width of each one's hidden layer"),
+      .scale_rate = settings.number("ensemble.scale_rate", 0.05, kFraction, "How fast the reward's scale follows"),
+      .style = model.outcomes.trunk.style};
+  const Adam::Config optimizer = declare_adam(settings, "ensemble", {3e-4, 1e-3}, 1e-8, 1000);
+  return [=](const Spaces& spaces, int64_t seed) {
+    return std::make_unique<Plan2Explore>(model, training, ensemble, optimizer, spaces, seed);
+  };
+}
+
+}  // namespace bricks
