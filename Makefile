@@ -10,7 +10,7 @@ MAKEFLAGS += -j$(JOBS) --no-builtin-rules
 
 # ---- Sources, found by folder ----
 
-LIBRARY_FOLDERS := tensor autograd nn wm envs rl
+LIBRARY_FOLDERS := tensor autograd nn pretrained wm envs rl
 find_files = $(sort $(if $(wildcard $1),$(shell find $(wildcard $1) -name '$2')))
 sources = $(call find_files,$1,*.cpp)
 objects = $(patsubst %.cpp,$(BUILD)/obj/%.o,$(call sources,$1))
@@ -38,7 +38,7 @@ $(BUILD)/obj/tensor/cuda/%.o $(BUILD)/obj/tests/tensor/cuda/%.o: private FOLDER_
 # Run paths are relative to the program, so the tree can be moved. The old tag lets OpenBLAS find its libgfortran.
 search_path = -L$(DEPS)/$1 -Wl,-rpath-link,$(DEPS)/$1 \
   -Wl,-rpath,'$$ORIGIN/$(shell realpath -m --relative-to=$(@D) $(DEPS)/$1)'
-LIBRARIES := -Wl,--disable-new-dtags,--as-needed -lmujoco -lopenblas -lfmt -lzip -lgif -lcsv -ldl -pthread $(LDLIBS)
+LIBRARIES := -Wl,--disable-new-dtags,--as-needed -lmujoco -lopenblas -lfmt -lzip -lgif -lcsv -lutf8proc -ldl -pthread $(LDLIBS)
 
 # ---- Targets ----
 
@@ -155,6 +155,7 @@ uses_io := tensor/array.cpp tensor/io
 uses_tensor := tensor
 uses_autograd := $(uses_tensor) autograd
 uses_nn := $(uses_autograd) nn
+uses_pretrained := $(uses_nn) pretrained
 uses_wm := $(uses_nn) wm
 uses_envs := $(uses_io) envs
 uses_rl := $(LIBRARY_FOLDERS)

@@ -9,10 +9,6 @@ namespace {
 
 using NormPlace = TransformerConfig::NormPlace;
 
-Linear linear(const Scope& scope, int64_t inputs, int64_t outputs, Bias bias) {
-  return {scope, inputs, outputs, init::normal(0.02), bias};
-}
-
 // The last `count` rows of x [..., rows, columns], unless it is broadcast along them.
 Tensor last_rows(const Tensor& x, int64_t count) {
   return x.rank() < 2 || x.extent(-2) == 1 ? x : slice(x, -2, -count, x.extent(-2));
@@ -31,28 +27,37 @@ Tensor attend(const Tensor& queries, const Tensor& keys, const Tensor& values, i
 // Finite, so that a query that sees nothing gets an average and not a NaN.
 Tensor attention_mask(const Tensor& visible) { return where(visible, 0.f, -1e9f); }
 
+Attention::Attention(const Scope& scope, const TransformerConfig& config)
+    : heads_(config.heads),
+      query_(scope / "query", config.width, config.width, config.weights, config.attention_bias),
+      key_and_value_(scope / "key_and_value", config.width, 2 * config.width, config.weights, config.attention_bias),
+      mix_(scope / "mix", config.width, config.width, config.weights, config.attention_bias) {
+  if (config.width % config.heads != 0) {
+    throw Error(fmt::format("{}: {} heads do not divide a width of {}", scope.path(), config.heads, config.width));
+  }
+}
+
+Tensor Attention::operator()(const Tensor& tokens, const Tensor& context, const Tensor& bias,
+                             const Dropout& dropout) const {
+  const auto [keys, values] = split<2>(key_and_value_(context));
+  return mix_(attend(query_(tokens), keys, values, heads_, bias, dropout));
+}
+
 TransformerBlock::TransformerBlock(const Scope& scope, const TransformerConfig& config)
     : path_(scope.path()),
       config_(config),
       attention_norm_(scope / "attention_norm", config.width, config.norm),
       perceptron_norm_(scope / "perceptron_norm", config.width, config.norm),
-      query_(linear(scope / "query", config.width, config.width, config.attention_bias)),
-      key_and_value_(linear(scope / "key_and_value", config.width, 2 * config.width, config.attention_bias)),
-      mix_(linear(scope / "mix", config.width, config.width, config.attention_bias)),
-      expand_(linear(scope / "expand", config.width, config.hidden, Bias::yes)),
-      contract_(linear(scope / "contract", config.hidden, config.width, Bias::yes)) {
-  if (config.width % config.heads != 0) {
-    throw Error(fmt::format("{}: {} heads do not divide a width of {}", path_, config.heads, config.width));
-  }
-}
+      attention_(scope, config),
+      expand_(scope / "expand", config.width, config.hidden, config.weights, Bias::yes),
+      contract_(scope / "contract", config.hidden, config.width, config.weights, Bias::yes) {}
 
-Tensor TransformerBlock::operator()(const Tensor& x, int64_t wanted, const Tensor& bias, const Dropout& dropout) const {
+Tensor TransformerBlock::operator()(const Tensor& x, int64_t wanted, const Tensor& bias, const Dropout& dropout,
+                                    const Tensor& context) const {
   const Label label(path_);
   const auto attention = [&](const Tensor& tokens) {
-    const auto [keys, values] = split<2>(key_and_value_(tokens));
-    const Tensor queries = query_(last_rows(tokens, wanted));
-    return dropout.derive(0)(
-        mix_(attend(queries, keys, values, config_.heads, last_rows(bias, wanted), dropout.derive(1))));
+    return dropout.derive(0)(attention_(last_rows(tokens, wanted), context.defined() ? context : tokens,
+                                        last_rows(bias, wanted), dropout.derive(1)));
   };
   const auto perceptron = [&](const Tensor& tokens) {
     return dropout.derive(2)(contract_(config_.activation(expand_(tokens))));

@@ -27,6 +27,21 @@ struct TransformerConfig {
   LayerStyle norm = {LayerStyle::Family::layer_norm, 1e-5};
   NormPlace norm_place = NormPlace::before;
   Bias attention_bias = Bias::yes;  // In the four linear maps around the attention.
+  Initializer weights = init::normal(0.02);
+};
+
+// attend(), with linear maps before and after it.
+class Attention {
+ public:
+  Attention(const Scope& scope, const TransformerConfig& config);
+
+  // Each of `tokens` [N, Q, width] reads `context` [N, K, width].
+  Tensor operator()(const Tensor& tokens, const Tensor& context, const Tensor& bias = 0.f,
+                    const Dropout& dropout = {}) const;
+
+ private:
+  int64_t heads_;
+  Linear query_, key_and_value_, mix_;
 };
 
 // Self-attention, then a perceptron, each on a residual branch.
@@ -35,13 +50,16 @@ class TransformerBlock {
   TransformerBlock(const Scope& scope, const TransformerConfig& config);
 
   // [N, tokens, width] -> [N, wanted, width]: the results for the last `wanted` tokens.
-  Tensor operator()(const Tensor& x, int64_t wanted, const Tensor& bias, const Dropout& dropout) const;
+  // Given a `context` [N, K, width], the tokens attend to that and not to each other.
+  Tensor operator()(const Tensor& x, int64_t wanted, const Tensor& bias = 0.f, const Dropout& dropout = {},
+                    const Tensor& context = {}) const;
 
  private:
   std::string path_;
   TransformerConfig config_;
   Norm attention_norm_, perceptron_norm_;
-  Linear query_, key_and_value_, mix_, expand_, contract_;
+  Attention attention_;
+  Linear expand_, contract_;
 };
 
 // A stack of blocks. Embeddings and positions are the caller's.

@@ -5,7 +5,7 @@ status=0
 
 # may_include FOLDER PREFIXES: a regular expression for the starts of the paths that the folder may include.
 may_include() {
-  if grep -rsnP "^\s*#\s*include\s*(\"|<(?=(tensor|autograd|nn|wm|envs|rl|cli|tests)/))(?!$2)" "$1" \
+  if grep -rsnP "^\s*#\s*include\s*(\"|<(?=(tensor|autograd|nn|pretrained|wm|envs|rl|cli|tests)/))(?!$2)" "$1" \
     --include='*.h' --include='*.cpp' --include='*.cuh'; then
     echo "error: $1/ may include only ${2//|/, }" >&2
     status=1
@@ -14,7 +14,7 @@ may_include() {
 
 lower=tensor/
 may_include tensor "$lower"
-for folder in autograd nn wm; do
+for folder in autograd nn pretrained wm; do
   lower+="|$folder/"
   may_include "$folder" "$lower"
 done
@@ -26,7 +26,7 @@ may_include envs "$host_data|envs/"
 may_include tensor/io "$host_data"
 
 # Two types of one name in one namespace share their inline functions, and the linker says nothing.
-clashes=$(find tensor autograd nn wm envs rl cli tests -name '*.h' -exec awk '
+clashes=$(find tensor autograd nn pretrained wm envs rl cli tests -name '*.h' -exec awk '
   /^namespace / { space = $2 }
   /^(struct|class|enum class) [A-Za-z0-9]+ .*[{]/ { print space "::" ($1 == "enum" ? $3 : $2) }' {} + | sort | uniq -d)
 if [ -n "$clashes" ]; then

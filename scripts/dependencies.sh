@@ -45,7 +45,7 @@ use_private_lists() {
 download_packages() {
   local runtime
   runtime=$(apt-cache "${apt_options[@]}" depends "$@" 2> /dev/null |
-    sed -nE 's/^ *Depends: (lib(fmt|zip|csv|gfortran)[0-9]+(t64)?)$/\1/p')
+    sed -nE 's/^ *Depends: (lib(fmt|zip|csv|utf8proc|gfortran)[0-9]+(t64)?)$/\1/p')
   # shellcheck disable=SC2086
   (cd "$scratch" && apt-get "${apt_options[@]}" -qq download "$@" $runtime 2>> "$scratch/log")
 }
@@ -80,6 +80,7 @@ need nlohmann/json nlohmann-json3-dev nlohmann/json.hpp
 need CLI11 libcli11-dev CLI/CLI.hpp
 need libzip libzip-dev zip.h -lzip
 need libcsv libcsv-dev csv.h -lcsv
+need utf8proc libutf8proc-dev utf8proc.h -lutf8proc
 need stb libstb-dev stb/stb_image_write.h
 need giflib libgif-dev gif_lib.h -lgif -Wl,--require-defined=GifQuantizeBuffer
 have unzip || { names+=("the unzip command") && packages+=(unzip); }
@@ -89,9 +90,9 @@ if ((${#packages[@]})); then
     fail "these are missing:$(printf '\n  %s' "${names[@]}")
 Install them, or point CPPFLAGS (-I) and LDFLAGS (-L) at them, and build again."
   unpack_packages "${packages[@]}"
-  keep include "$root"/usr/include/{doctest,fmt,nlohmann,CLI,stb,csv.h,gif_lib.h,zip.h,zipconf.h} \
+  keep include "$root"/usr/include/{doctest,fmt,nlohmann,CLI,stb,csv.h,gif_lib.h,utf8proc.h,zip.h,zipconf.h} \
     "$root"/usr/include/*/zipconf.h "$root"/usr/include/*/openblas-pthread/{cblas,openblas_config}.h
-  keep lib "$root"/usr/lib/*/libgif.a "$root"/usr/lib/*/lib{fmt,zip,csv}.so*
+  keep lib "$root"/usr/lib/*/libgif.a "$root"/usr/lib/*/lib{fmt,zip,csv,utf8proc}.so*
   keep openblas "$root"/usr/lib/*/openblas-pthread/libopenblas*.so* "$root"/usr/lib/*/libgfortran.so*
   # libgfortran needs libquadmath on some systems.
   if [[ $(ldd "$folder"/openblas/libgfortran.so.? 2> /dev/null) =~ libquadmath[^\ ]*\ =\>\ not\ found ]]; then

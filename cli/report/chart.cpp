@@ -187,14 +187,4 @@ std::vector<double> axis_ticks(double low, double high) {
   return ticks;
 }
 
-std::string short_number(double value) {
-  for (const auto& [unit, suffix] : {std::pair{1e9, 'B'}, {1e6, 'M'}, {1e3, 'K'}}) {
-    // The lower bound is what rounds up to the unit.
-    const double scaled = std::abs(value) / unit;
-    if (scaled >= 0.99995 && scaled < 1000)
-      return fmt::format("{:.4g}{}", std::copysign(std::max(scaled, 1.), value), suffix);
-  }
-  return fmt::format("{:.4g}", value);
-}
-
 }  // namespace bricks

@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "rl/progress.h"
+
 namespace bricks {
 
 // A curve through the points (x[i], y[i]), with x ascending. Points that are not finite are left out.
@@ -32,8 +34,5 @@ std::string chart_html(const Chart& chart);
 
 // About five round numbers, evenly spaced, from at most `low` to at least `high`.
 std::vector<double> axis_ticks(double low, double high);
-
-// Four significant digits at most, for people: "0.25", "312.4", "70K", "1.5M", "3e-05".
-std::string short_number(double value);
 
 }  // namespace bricks

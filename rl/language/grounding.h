@@ -30,7 +30,7 @@ struct GroundingConfig {
   int64_t width = 512;
   std::string text_encoder = {};  // For `stored` and for image models; "" is MiniLM.
   HeadsConfig heads = {};
-  std::filesystem::path cache = {};  // Of embeddings. Empty: $XDG_CACHE_HOME/bricks/embeddings.
+  std::filesystem::path cache = {};  // Of embeddings. Empty: the usual folder, under $BRICKS_CACHE.
 };
 
 GroundingConfig declare_grounding(Settings& settings);  // Loads nothing.

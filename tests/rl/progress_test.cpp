@@ -1,4 +1,4 @@
-#include "cli/progress.h"
+#include "rl/progress.h"
 
 #include "tests/support.h"
 

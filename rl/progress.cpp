@@ -1,4 +1,4 @@
-#include "cli/progress.h"
+#include "rl/progress.h"
 
 #include <fmt/core.h>
 #include <sys/ioctl.h>
@@ -6,8 +6,6 @@
 
 #include <algorithm>
 #include <cmath>
-
-#include "cli/report/chart.h"
 
 namespace bricks {
 namespace {
@@ -21,6 +19,16 @@ int terminal_columns() {
 }
 
 }  // namespace
+
+std::string short_number(double value) {
+  for (const auto& [unit, suffix] : {std::pair{1e9, 'B'}, {1e6, 'M'}, {1e3, 'K'}}) {
+    // The lower bound is what rounds up to the unit.
+    const double scaled = std::abs(value) / unit;
+    if (scaled >= 0.99995 && scaled < 1000)
+      return fmt::format("{:.4g}{}", std::copysign(std::max(scaled, 1.), value), suffix);
+  }
+  return fmt::format("{:.4g}", value);
+}
 
 std::string duration_text(double seconds) {
   const int64_t whole = std::llround(seconds);

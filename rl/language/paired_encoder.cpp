@@ -1,0 +1,177 @@
+// An image model and a text model, joined by heads that learn from the tasks' captions.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "pretrained/dinov2.h"
+#include "rl/language/clip_encoder.h"
+#include "rl/language/feature_cache.h"
+#include "rl/language/heads.h"
+#include "rl/language/sentence_encoder.h"
+#include "tensor/io/files.h"
+
+namespace bricks {
+namespace {
+
+constexpr int64_t kMostTrainingClips = 8192;  // With labels, and as many without: 400 MB of DINOv2-small's features.
+constexpr float kFarCosine = 0.5f;            // Between sentences. Unrelated ones lie near 0.1, paraphrases near 0.7.
+
+bool is_labelled(const Footage& episode) {
+  return episode.is_late && !episode.captions.empty() && episode.rows >= kClipFrames;
+}
+
+// Tasks are told apart by their prompts, the first of their captions.
+struct Captions {
+  std::map<std::string, float> labels;
+  std::vector<std::string> texts;
+  std::vector<float> text_labels;
+
+  explicit Captions(const std::vector<Footage>& episodes) {
+    for (const Footage& episode : episodes) {
+      const auto label = static_cast<float>(labels.size());
+      if (!is_labelled(episode) || !labels.emplace(episode.captions[0], label).second) continue;
+      texts.insert(texts.end(), episode.captions.begin(), episode.captions.end());
+      text_labels.resize(texts.size(), label);
+    }
+  }
+};
+
+class PairedEncoder final : public ClipEncoder {
+ public:
+  PairedEncoder(const GroundingConfig& config, const PretrainedModel& images, const PretrainedModel& text)
+      : config_(config),
+        image_model_(images),
+        feature_width_(Dinov2::width(images)),
+        text_(text),
+        image_identity_("DINOv2 on whole frames, version 1, " + images.fingerprint()),
+        identity_(fmt::format("{}, with the text model {}", image_identity_, text.fingerprint())),
+        features_(
+            config, image_identity_,
+            [this](const Array& frames, const auto& on_progress) { return image_features()(frames, on_progress); }),
+        heads_(store_.root(), config, feature_width_, text_.width()) {}
+
+  std::string identity() const override { return identity_; }
+
+  void expect_fit(const std::vector<Footage>& episodes) const override {
+    if (std::ranges::any_of(episodes, is_labelled)) return;
+    throw InputError(
+        "this encoder learns from captions, and the data holds no episodes of a task with a prompt. Add a task's "
+        "folder to --data, or give --encoder xclip.");
+  }
+
+  void prepare(const std::vector<Footage>& episodes) override { features_.prepare(episodes); }
+
+  NamedArrays fit(const std::vector<Footage>& episodes, int64_t seed) override {
+    const Captions captions(episodes);
+    Tensors sentences;
+    std::string texts;
+    for (const std::string& text : captions.texts) {
+      sentences.push_back(text_(text));
+      texts += text + '\0';
+    }
+    LabelledClips data = sample_clips(episodes, captions);
+    data.sentences = stack(sentences).array();
+    data.sentence_labels = captions.text_labels;
+
+    Store store(seed);
+    JoiningHeads(store.root(), config_, feature_width_, text_.width()).train(data, seed);
+    NamedArrays fitted = {{"captions", array_from_bytes(DType::u8, {std::ssize(texts)}, texts)},
+                          {"sentences", data.sentences}};
+    for (const auto& [path, variable] : store.variables()) fitted["heads/" + path] = variable.read();
+    return fitted;
+  }
+
+  void restore(const NamedArrays& fitted) override {
+    for (const auto& [path, variable] : store_.variables())
+      variable.write(saved_part(fitted, "heads/" + path, DType::f32, variable.shape()));
+    captions_.assign(1, "");
+    for (const char letter : as_text(saved_part(fitted, "captions", DType::u8).bytes())) {
+      letter == '\0' ? captions_.push_back("") : captions_.back().push_back(letter);
+    }
+    captions_.pop_back();
+    sentences_ = saved_part(fitted, "sentences", DType::f32, Shape{std::ssize(captions_), text_.width()});
+  }
+
+  Array clips(size_t episode) override { return clip_batches_(features_.of_episode(episode)); }
+  Array embed_frames(const Array& frames) override { return clip_batches_(image_features()(frames)); }
+
+  Array embed_text(const std::string& text) override {
+    const Tensor sentence = text_(text);
+    if (std::ranges::find(captions_, text) == captions_.end()) note_nearest_caption(text, sentence);
+    return heads_.embed_sentences(sentence).array();
+  }
+
+  void release_models() override {
+    image_features_.reset();
+    text_.release();
+  }
+
+ private:
+  Batches& image_features() {
+    if (!image_features_) image_features_ = Dinov2(image_model_, Weights(image_model_)).feature_batches();
+    return *image_features_;
+  }
+
+  // Clips at equal distances through the labelled episodes, then through the others.
+  LabelledClips sample_clips(const std::vector<Footage>& episodes, const Captions& captions) const {
+    LabelledClips data;
+    std::vector<float> kept;
+    const int64_t clip_size = kClipFrames * feature_width_;
+    for (const bool labelled : {true, false}) {
+      int64_t total = 0, seen = 0;
+      for (const Footage& episode : episodes)
+        total += is_labelled(episode) == labelled ? episode.rows / kClipFrames : 0;
+      for (size_t index = 0; index < episodes.size(); ++index) {
+        if (is_labelled(episodes[index]) != labelled) continue;
+        const std::vector<float> features = features_.of_episode(index).floats();
+        for (auto end = clip_size; end <= std::ssize(features); end += clip_size, ++seen) {
+          if ((seen + 1) * kMostTrainingClips / total == seen * kMostTrainingClips / total) continue;
+          kept.insert(kept.end(), features.begin() + end - clip_size, features.begin() + end);
+          data.clip_labels.push_back(labelled ? captions.labels.at(episodes[index].captions[0])
+                                              : LabelledClips::kNoLabel);
+        }
+      }
+    }
+    data.features = Array(kept, {std::ssize(data.clip_labels), kClipFrames, feature_width_});
+    return data;
+  }
+
+  void note_nearest_caption(const std::string& text, const Tensor& sentence) const {
+    const std::vector<float> cosines = sum(Tensor(sentences_) * sentence, -1).floats();
+    const auto nearest = std::ranges::max_element(cosines);
+    fmt::print(stderr, "The nearest training caption to {:?} is {:?} (cosine {:.2f}).\n", text,
+               captions_[nearest - cosines.begin()], *nearest);
+    if (*nearest < kFarCosine) {
+      fmt::print(stderr,
+                 "warning: that is far from all of them, and this encoder knows only the behaviours that its captions "
+                 "name. For other prompts, use --encoder xclip.\n");
+    }
+  }
+
+  GroundingConfig config_;
+  PretrainedModel image_model_;
+  int64_t feature_width_;
+  SentenceEncoder text_;
+  std::string image_identity_, identity_;
+  FeatureCache features_;
+  std::optional<Batches> image_features_;
+  Store store_{0};
+  JoiningHeads heads_;
+  Batches clip_batches_{[this](const Tensor& features) {
+                          return heads_.embed_clips(unflatten(features, 0, {-1, kClipFrames}));
+                        },
+                        kClipFrames,
+                        {.cpu = 1, .gpu = 64},
+                        {config_.width}};
+  std::vector<std::string> captions_;
+  Array sentences_;
+};
+
+}  // namespace
+
+std::unique_ptr<ClipEncoder> paired_encoder(const GroundingConfig& config, const PretrainedModel& images,
+                                            const PretrainedModel& text) {
+  return std::make_unique<PairedEncoder>(config, images, text);
+}
+
+}  // namespace bricks
