@@ -36,9 +36,9 @@ void time_task(const Task& task) {
 
   Physics physics(compile_model(task.domain.file, task.domain.edit));
   const mjModel& model = physics.model();
-  const render::Textures textures(model);
+  const render::Resources resources(model);
   for (int size : {32, 64, 128}) {
-    render::Renderer renderer(model, textures, task.domain.camera, size);
+    render::Renderer renderer(model, resources, task.domain.camera, size);
     RandomStream random{1};
     task.start_episode(physics, random);
     double step_ms = 0, frame_ms = 0, mask_ms = 0;

@@ -19,6 +19,12 @@ void throw_errors(const mjLogMessage* message) {
   if (message->level == mjLOG_ERROR) throw Error(fmt::format("MuJoCo failed: {}", message->subject));
 }
 
+std::string one_line(std::string message) {
+  message.erase(message.find_last_not_of('\n') + 1);
+  std::ranges::replace(message, '\n', ' ');
+  return message;
+}
+
 }  // namespace
 
 std::shared_ptr<const mjModel> compile_model(const std::string& path, const std::function<void(mjSpec&)>& edit) {
@@ -31,19 +37,26 @@ std::shared_ptr<const mjModel> compile_model(const std::string& path, const std:
   auto add = [&](const char* name, std::string_view text) {
     mj_addBufferVFS(&files, name, text.data(), static_cast<int>(text.size()));
   };
-  const std::string file = std::filesystem::path(path).filename();
-  add(file.c_str(), embedded_file(path));
-  for (const char* name : {"common/materials.xml", "common/skybox.xml", "common/visual.xml"}) {
-    add(name, embedded_file(fmt::format("suite/{}", name)));
+  const std::string file = is_embedded(path) ? std::filesystem::path(path).filename().string() : path;
+  if (is_embedded(path)) {
+    add(file.c_str(), embedded_file(path));
+    for (const char* name : {"common/materials.xml", "common/skybox.xml", "common/visual.xml"}) {
+      add(name, embedded_file(fmt::format("suite/{}", name)));
+    }
   }
 
   std::array<char, 1024> reason{};
   const std::unique_ptr<mjSpec, decltype(&mj_deleteSpec)> spec(
       mj_parseXML(file.c_str(), &files, reason.data(), reason.size()), mj_deleteSpec);
-  if (!spec) throw Error(fmt::format("MuJoCo cannot read {}: {}", file, reason.data()));
+  if (!spec) throw InputError(fmt::format("MuJoCo cannot read {}: {}", file, one_line(reason.data())));
   if (edit) edit(*spec);
-  mjModel* model = mj_compile(spec.get(), &files);
-  if (model == nullptr) throw Error(fmt::format("MuJoCo cannot compile {}: {}", file, mjs_getError(spec.get())));
+  return compile_spec(*spec);
+}
+
+std::shared_ptr<const mjModel> compile_spec(mjSpec& spec) {
+  mjModel* model = mj_compile(&spec, nullptr);
+  if (model == nullptr)
+    throw InputError(fmt::format("MuJoCo cannot compile the model: {}", one_line(mjs_getError(&spec))));
   return {model, mj_deleteModel};
 }
 
@@ -118,8 +131,10 @@ void Physics::restore(const NamedArrays& saved) {
 void Physics::throw_on_warning() const {
   for (int kind = 0; kind < mjNWARNING; ++kind) {
     if (data_->warning[kind].number > 0) {
-      throw Error(fmt::format("The simulation of '{}' cannot go on: {}", model_.names,
-                              mju_warningText(kind, data_->warning[kind].lastinfo)));
+      const bool has_diverged = kind == mjWARN_BADQPOS || kind == mjWARN_BADQVEL || kind == mjWARN_BADQACC;
+      throw Error(fmt::format("The simulation of '{}' cannot go on: {}{}", model_.names,
+                              mju_warningText(kind, data_->warning[kind].lastinfo),
+                              has_diverged ? " A smaller timestep, or more armature or damping, may steady it." : ""));
     }
   }
 }

@@ -12,9 +12,13 @@
 
 namespace bricks {
 
-// Compiles an embedded model, such as "suite/walker.xml", after `edit` (if any) has changed it.
+// A model's path is that of an embedded file, such as "suite/walker.xml", or else an absolute one.
+inline bool is_embedded(const std::string& path) { return !path.starts_with('/'); }
+
+// Compiles a model after `edit` (if any) has changed it. Throws InputError if MuJoCo refuses it.
 // From the first call on, MuJoCo's errors are thrown as Error; it neither prints, writes a log file nor exits.
 std::shared_ptr<const mjModel> compile_model(const std::string& path, const std::function<void(mjSpec&)>& edit);
+std::shared_ptr<const mjModel> compile_spec(mjSpec& spec);
 
 // One simulation of a shared model. Between calls, positions and velocities (and all that derives from them) describe
 // the current state, while force and acceleration sensors describe the last physics step. Whatever MuJoCo would warn

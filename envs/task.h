@@ -10,6 +10,8 @@
 
 namespace bricks {
 
+struct Assets;
+
 // What the tasks of one body have in common.
 struct Domain {
   std::string file;
@@ -27,6 +29,7 @@ struct Domain {
   // it.
   std::function<void(Physics&, std::span<const double>)> controller = {};
   int actions = 0;
+  std::shared_ptr<const Assets> assets = {};  // Keeps a model that had to be compiled to describe the task.
 };
 
 // Formulas over a simulation, with no state of its own.
@@ -35,7 +38,8 @@ struct Task {
   std::string description;
   Domain domain;
   std::function<void(Physics&, RandomStream&)> randomize;  // Writes a start state into a cleared simulation.
-  std::function<double(const Physics&)> reward;            // In [0, 1], for the control step just taken.
+  std::function<double(const Physics&)> reward;            // For the control step just taken.
+  std::function<bool(const Physics&)> is_terminal = {};    // Never, by default.
 
   void start_episode(Physics& physics, RandomStream& random) const;
 };

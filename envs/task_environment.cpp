@@ -4,35 +4,15 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
-#include <mutex>
 
 #include "envs/actions.h"
+#include "envs/assets.h"
 #include "envs/objects.h"
 #include "envs/render/renderer.h"
 #include "envs/saved.h"
 
 namespace bricks {
 namespace {
-
-// A compiled model and its textures: large, slow to make and never changed.
-struct Assets {
-  Assets(const std::string& file, const std::function<void(mjSpec&)>& edit)
-      : model(compile_model(file, edit)), textures(*model) {}
-
-  std::shared_ptr<const mjModel> model;
-  render::Textures textures;
-};
-
-// They live as long as some environment uses them.
-std::shared_ptr<const Assets> shared_assets(const Task& task) {
-  static std::mutex mutex;
-  static std::map<std::string, std::weak_ptr<const Assets>> cache;
-  std::lock_guard lock(mutex);
-  std::shared_ptr<const Assets> assets = cache[task.name].lock();
-  if (!assets) cache[task.name] = assets = std::make_shared<Assets>(task.domain.file, task.domain.edit);
-  return assets;
-}
 
 std::shared_ptr<const Assets> furnished_assets(const Domain& domain, RandomStream random) {
   return std::make_shared<Assets>(domain.file, [&](mjSpec& spec) { domain.furnish(spec, random); });
@@ -44,7 +24,7 @@ struct Simulation {
       : furnishing(furnishing),
         assets(task.domain.furnish ? furnished_assets(task.domain, {furnishing}) : shared_assets(task)),
         physics(assets->model),
-        renderer(*assets->model, assets->textures, task.domain.camera, frame_size) {
+        renderer(*assets->model, assets->resources, task.domain.camera, frame_size) {
     for (const std::string& name : task.domain.objects) objects.push_back(physics.id(mjOBJ_BODY, name.c_str()));
   }
 
@@ -67,7 +47,7 @@ class TaskEnvironment : public Environment {
               .state_size = static_cast<int>(domain_.observe(physics()).size()),
               .episode_length = (domain_.control_steps + options.action_repeat - 1) / options.action_repeat,
               .action_repeat = options.action_repeat,
-              .can_terminate = false},
+              .can_terminate = task_.is_terminal != nullptr},
         random_{options.seed} {}
 
   EnvironmentSpec spec() const override { return spec_; }
@@ -86,6 +66,10 @@ class TaskEnvironment : public Environment {
     for (int repeat = 0; repeat < spec_.action_repeat && steps_left_ > 0; ++repeat, --steps_left_) {
       domain_.controller ? domain_.controller(physics(), command) : hold_controls(command);
       reward += task_.reward(physics());
+      if (task_.is_terminal && task_.is_terminal(physics())) {
+        steps_left_ = 0;
+        return observe(reward, true);
+      }
     }
     return observe(reward);
   }
@@ -104,10 +88,17 @@ class TaskEnvironment : public Environment {
     NamedArrays saved = physics().save();
     saved["progress"] = Array(std::vector<int64_t>{steps_left_, static_cast<int64_t>(random_.state)}, {2});
     if (domain_.furnish) saved["furnishing"] = Array(std::vector{static_cast<int64_t>(simulation_->furnishing)}, {1});
+    if (const auto identity = simulation_->assets->identity) saved["model"] = Array(std::vector{*identity}, {1});
     return saved;
   }
 
   void restore(const NamedArrays& saved) override {
+    const auto identity = simulation_->assets->identity;
+    if (identity && *identity != saved_values<int64_t>(saved, "model", 1)[0]) {
+      throw InputError(fmt::format(
+          "{} or a file that it uses has changed since this run was saved; put it back as it was, or start a new run.",
+          task_.name));
+    }
     const auto progress = saved_values<int64_t>(saved, "progress", 2);
     auto restored = std::make_unique<Simulation>(
         task_, drawn_size_, domain_.furnish ? saved_values<int64_t>(saved, "furnishing", 1)[0] : 0);
@@ -130,19 +121,21 @@ class TaskEnvironment : public Environment {
   void hold_controls(std::span<const double> command) {
     for (size_t index = 0; index < command.size(); ++index) {
       const double* range = physics().model().actuator_ctrlrange + 2 * index;
-      physics().data().ctrl[index] = std::lerp(range[0], range[1], (command[index] + 1) / 2);
+      physics().data().ctrl[index] =
+          range[0] < range[1] ? std::lerp(range[0], range[1], (command[index] + 1) / 2) : command[index];
     }
     physics().step(domain_.substeps);
   }
 
-  TimeStep observe(double reward) {
+  TimeStep observe(double reward, bool is_terminal = false) {
     const std::vector<double> state = domain_.observe(physics());
     return {.frame = spec_.frame_size > 0 ? simulation_->renderer.frame(physics().model(), physics().data())
                                           : Array(DType::u8, {0, 0, 3}),
             .state = Array(std::vector<float>(state.begin(), state.end()), {spec_.state_size}),
             .reward = static_cast<float>(reward),
             .is_first = steps_left_ == domain_.control_steps,
-            .is_last = steps_left_ == 0};
+            .is_last = steps_left_ == 0,
+            .is_terminal = is_terminal};
   }
 
   const Task task_;

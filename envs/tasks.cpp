@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "envs/gym/gym.h"
+#include "envs/model/model.h"
 #include "envs/task_environment.h"
 #include "tensor/io/spelling.h"
 
@@ -82,9 +83,9 @@ std::unique_ptr<Environment> make_environment(const std::string& name, const Env
     expect_between_1_and(kLongestRepeat, "action repeat", options.action_repeat);
     return gym_environment(name.substr(kGymPrefix.size()), options);
   }
-  const Task& task = find_task(name);
+  Task task = kind == TaskKind::model ? model_task(name, options) : find_task(name);
   expect_between_1_and(task.domain.control_steps, "action repeat", options.action_repeat);
-  return task_environment(task, options);
+  return task_environment(std::move(task), options);
 }
 
 }  // namespace bricks

@@ -135,7 +135,9 @@ class Observer:
             )
 
     def state_bytes(self, observation: Any) -> bytes:
-        parts = [np.asarray(spaces.flatten(part, part_at(observation, path)), np.float32) for path, part in self.vectors]
+        parts = [
+            np.asarray(spaces.flatten(part, part_at(observation, path)), np.float32) for path, part in self.vectors
+        ]
         state = b"".join(part.tobytes() for part in parts)
         if len(state) != 4 * self.state_size:
             raise ValueError(f"an observation has {len(state) // 4} values, but its space has {self.state_size}")
@@ -223,7 +225,11 @@ class World:
             frame = frame_bytes(part_at(observation, path), float(space.high.flat[0]), self.size)
         elif self.size:
             frame = frame_bytes(np.asarray(self.environment.render())[..., :3], 255, self.size)
-        return struct.pack("=dii", reward, bool(is_last), bool(is_terminal)) + self.observer.state_bytes(observation) + frame
+        return (
+            struct.pack("=dii", reward, bool(is_last), bool(is_terminal))
+            + self.observer.state_bytes(observation)
+            + frame
+        )
 
 
 def serve(world: World) -> None:
@@ -250,7 +256,7 @@ def main() -> None:
         name, arguments, *numbers = sys.argv[1:]
         world = World(name, arguments, *map(int, numbers))
         serve(world)
-    except BaseException as error:
+    except BaseException as error:  # noqa: BLE001 - whatever it is, the trainer reports it.
         is_clear = isinstance(error, (Refusal, gymnasium.error.Error))
         text = str(error) if is_clear else traceback.format_exc().rstrip()
         try:

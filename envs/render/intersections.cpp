@@ -74,6 +74,17 @@ Vectors outward(mjtGeom type, const Vector& size, const Vectors& point) {
   }
 }
 
+// Rays in a solid's frame that start `skipped` further on, beside it. That keeps float accurate when it is thin and far
+// away.
+struct Approach {
+  Approach(const Solid& solid, const Rays& world)
+      : skipped(dot(solid.centre - world.origin, world.direction) / dot(world.direction, world.direction)),
+        rays{solid.axes.to_local(world.at(skipped) - solid.centre), solid.axes.to_local(world.direction)} {}
+
+  Floats skipped;
+  Rays rays;
+};
+
 }  // namespace
 
 Floats unbounded_distance(const Solid& plane, const Rays& rays) {
@@ -88,15 +99,25 @@ Floats entry_distance(const Solid& solid, const Rays& rays) {
     const Mask inside = (extent.x <= solid.size.x) & (extent.y <= solid.size.y);
     return inside ? distance : kMiss;
   }
-  // Starting beside the solid keeps the quadratics accurate in float when it is thin and far away.
-  const Floats skipped = dot(solid.centre - rays.origin, rays.direction) / dot(rays.direction, rays.direction);
-  const Rays local{solid.axes.to_local(rays.at(skipped) - solid.centre), solid.axes.to_local(rays.direction)};
-  return skipped + enter_convex(solid.type, solid.size, local);
+  const Approach local(solid, rays);
+  return local.skipped + enter_convex(solid.type, solid.size, local.rays);
 }
 
-Vectors normals(const Solid& solid, const Vectors& points) {
+Hit first_hit(const Solid& solid, const Rays& rays, Floats near, Floats far) {
+  if (solid.mesh == nullptr) {
+    const Floats distance = entry_distance(solid, rays);
+    return {(distance > near) & (distance < far) ? distance : kMiss};
+  }
+  const Approach local(solid, rays);
+  const Hit hit = solid.mesh->first_hit(local.rays, near - local.skipped, far - local.skipped);
+  return {local.skipped + hit.distance, hit.triangle};
+}
+
+Vectors normals(const Solid& solid, const Vectors& points, Ints triangles) {
   if (solid.type == mjGEOM_PLANE) return splat(solid.axes.z);
-  return solid.axes.to_world(normalized(outward(solid.type, solid.size, solid.axes.to_local(points - solid.centre))));
+  const Vectors local = solid.axes.to_local(points - solid.centre);
+  return solid.axes.to_world(solid.mesh != nullptr ? solid.mesh->normals(local, triangles)
+                                                   : normalized(outward(solid.type, solid.size, local)));
 }
 
 }  // namespace bricks::render

@@ -1,19 +1,8 @@
 #pragma once
 
-#include <limits>
-
 #include "envs/render/scene.h"
 
 namespace bricks::render {
-
-inline constexpr float kMiss = std::numeric_limits<float>::infinity();
-
-// The points origin + distance * direction. Directions need not have length 1.
-struct Rays {
-  Vectors origin, direction;
-
-  Vectors at(Floats distance) const { return origin + direction * distance; }
-};
 
 // A quick test that never rules out a hit, for rays whose directions have length 1. It also holds for all rays from
 // the same origin that stray from these by at most `spread` per unit of distance.
@@ -25,13 +14,17 @@ inline Mask may_hit(const Solid& solid, const Rays& rays, float spread) {
   return dot(aside, aside) <= reach * reach;
 }
 
-// The distance at which each line enters the solid, which may be negative, or kMiss. Planes have only a front side.
+// Where each ray first enters the solid between two distances.
+Hit first_hit(const Solid& solid, const Rays& rays, Floats near, Floats far);
+
+// For solids other than meshes: the distance at which each line enters, which may be negative, or kMiss. Planes have
+// only a front side.
 Floats entry_distance(const Solid& solid, const Rays& rays);
 
 // The same for a plane continued past its edges.
 Floats unbounded_distance(const Solid& plane, const Rays& rays);
 
 // Unit vectors out of the solid, at points on its surface.
-Vectors normals(const Solid& solid, const Vectors& points);
+Vectors normals(const Solid& solid, const Vectors& points, Ints triangles);
 
 }  // namespace bricks::render

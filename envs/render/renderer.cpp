@@ -55,15 +55,18 @@ void sum_blocks(const std::vector<int32_t>& large, int size, int factor, Value v
 
 }  // namespace
 
-Renderer::Renderer(const mjModel& model, const Textures& textures, int camera, int size)
-    : textures_(textures), size_(size), factor_((kSmallestDrawn + size - 1) / size), reader_(model, textures, camera) {}
+Renderer::Renderer(const mjModel& model, const Resources& resources, int camera, int size)
+    : resources_(resources),
+      size_(size),
+      factor_((kSmallestDrawn + size - 1) / size),
+      reader_(model, resources, camera) {}
 
 void Renderer::update_sky(const Camera& camera) {
   if (camera.corner == sky_camera_.corner && camera.right == sky_camera_.right && camera.down == sky_camera_.down)
     return;
   sky_camera_ = camera;
   sky_.clear();
-  const Texture* sky = textures_.sky();
+  const Texture* sky = resources_.textures.sky();
   for_each_tile(size_ * factor_, [&](const Tile& tile) {
     sky_.push_back(sky != nullptr ? shade_sky(*sky, camera, tile.rays(camera).direction) : Colors{});
   });

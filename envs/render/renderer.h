@@ -11,8 +11,8 @@ namespace bricks::render {
 // Draws square pictures of a MuJoCo simulation by ray casting. Each call takes a state whose positions are up to date.
 class Renderer {
  public:
-  // The textures must outlive the renderer.
-  Renderer(const mjModel& model, const Textures& textures, int camera, int size);
+  // The resources must outlive the renderer.
+  Renderer(const mjModel& model, const Resources& resources, int camera, int size);
 
   // u8 [size, size, 3], top row first.
   Array frame(const mjModel& model, mjData& data);
@@ -26,7 +26,7 @@ class Renderer {
  private:
   void update_sky(const Camera& camera);
 
-  const Textures& textures_;
+  const Resources& resources_;
   int size_;
   int factor_;  // Small frames are drawn this many times larger and averaged down.
   SceneReader reader_;

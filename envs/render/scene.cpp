@@ -12,6 +12,7 @@ namespace bricks::render {
 namespace {
 
 constexpr float kDegree = std::numbers::pi_v<float> / 180;
+constexpr int kShownGroups = 3;
 constexpr float kMostLightingCells = 198;  // Along one side of a plane, as in MuJoCo's own renderer.
 
 Vector vector(const float* values) { return {values[0], values[1], values[2]}; }
@@ -54,15 +55,15 @@ float bounding_radius(const Solid& solid) {
     case mjGEOM_CAPSULE: return size.x + size.z;
     case mjGEOM_CYLINDER: return length({size.x, 0, size.z});
     case mjGEOM_BOX: return length(size);
+    case mjGEOM_MESH:
+    case mjGEOM_SDF:  // The compiler has given it a mesh.
+    case mjGEOM_HFIELD: return solid.mesh->bound();
     default:
-      throw InputError(
-          fmt::format("The renderer cannot draw geom {}; use planes, spheres, ellipsoids, capsules, "
-                      "cylinders and boxes.",
-                      solid.label));
+      throw Error(fmt::format("The renderer cannot draw a geom of MuJoCo's type {}.", static_cast<int>(solid.type)));
   }
 }
 
-Solid read_solid(const mjvGeom& source, const Textures& textures, float far) {
+Solid read_solid(const mjvGeom& source, const mjModel& model, const Resources& resources, float far) {
   const float* m = source.mat;
   Solid solid{.type = static_cast<mjtGeom>(source.type),
               .label = source.objtype == mjOBJ_GEOM ? source.objid : kSiteOrTendon,
@@ -82,22 +83,54 @@ Solid read_solid(const mjvGeom& source, const Textures& textures, float far) {
     solid.cell = {2 * std::max(size.z, size.x / kMostLightingCells), 2 * std::max(size.z, size.y / kMostLightingCells),
                   0};
     const Vector repeats{source.texrepeat[0] / 2, source.texrepeat[1] / 2, 0};
-    solid.material.texture = textures.find(source.texid);
+    solid.material.texture = resources.textures.find(source.texid);
     solid.material.texture_scale = source.texuniform != 0 ? repeats : repeats * reciprocal(Vector{size.x, size.y, 1});
+  } else if (solid.type == mjGEOM_HFIELD) {
+    solid.mesh = &resources.height_fields[model.geom_dataid[source.objid]];
+  } else if (solid.type == mjGEOM_MESH || solid.type == mjGEOM_SDF) {
+    solid.mesh = &resources.meshes[model.geom_dataid[source.objid]];
   }
   solid.bound = bounding_radius(solid);
   return solid;
 }
 
+// MuJoCo shows groups 0 to 2, and models keep their collision shapes in the others. A moving part that has only those
+// is drawn with them.
+std::vector<bool> drawn_geoms(const mjModel& model) {
+  auto part_of = [&](int geom) { return model.body_weldid[model.geom_bodyid[geom]]; };
+  auto is_shown = [&](int geom) { return model.geom_group[geom] < kShownGroups; };
+  std::vector<bool> has_shown(model.nbody), drawn(model.ngeom);
+  for (int geom = 0; geom < model.ngeom; ++geom) {
+    if (is_shown(geom) || part_of(geom) == 0) has_shown[part_of(geom)] = true;
+  }
+  for (int geom = 0; geom < model.ngeom; ++geom) drawn[geom] = is_shown(geom) || !has_shown[part_of(geom)];
+  return drawn;
+}
+
+// All that is drawn is opaque, so glass walls and faint markers are left out: they would hide the bodies.
+bool is_drawn(const mjvGeom& geom, const Resources& resources) {
+  const bool is_geom = geom.objtype == mjOBJ_GEOM;
+  if (is_geom && !resources.is_drawn[geom.objid]) return false;
+  return is_geom && geom.category == mjCAT_DYNAMIC ? geom.rgba[3] > 0 : geom.rgba[3] >= 0.5F;
+}
+
 }  // namespace
+
+Resources::Resources(const mjModel& model) : textures(model), is_drawn(drawn_geoms(model)) {
+  for (int id = 0; id < model.nmesh; ++id) meshes.push_back(Mesh::from_mesh(model, id));
+  for (int id = 0; id < model.nhfield; ++id) height_fields.push_back(Mesh::from_height_field(model, id));
+}
 
 Camera Camera::mirrored(const Solid& plane) const {
   auto flip = [&](const Vector& v) { return v - plane.axes.z * (2 * dot(v, plane.axes.z)); };
   return {plane.centre + flip(eye - plane.centre), flip(corner), flip(right), flip(down), near, far};
 }
 
-SceneReader::SceneReader(const mjModel& model, const Textures& textures, int camera) : textures_(textures) {
+SceneReader::SceneReader(const mjModel& model, const Resources& resources, int camera) : resources_(resources) {
   mjv_defaultOption(&options_);
+  std::ranges::fill(options_.geomgroup, 1);
+  options_.flags[mjVIS_RANGEFINDER] = 0;
+  options_.flags[mjVIS_SKIN] = 0;  // The geoms under a skin stand in for it.
   mjv_defaultCamera(&camera_);
   camera_.type = mjCAMERA_FIXED;
   camera_.fixedcamid = camera;
@@ -109,15 +142,21 @@ SceneReader::SceneReader(const mjModel& model, const Textures& textures, int cam
 SceneReader::~SceneReader() { mjv_freeScene(&source_); }
 
 const Scene& SceneReader::read(const mjModel& model, mjData& data, int image_size) {
+  if (model.nflex > 0) {
+    const char* name = mj_id2name(&model, mjOBJ_FLEX, 0);
+    throw InputError(
+        fmt::format("The renderer cannot draw the flex {:?}; build it of geoms, or give --observation state.",
+                    std::string(name != nullptr ? name : "")));
+  }
   mjv_updateScene(&model, &data, &options_, nullptr, &camera_, mjCAT_ALL, &source_);
   scene_.camera = read_camera(mjv_averageCamera(&source_.camera[0], &source_.camera[1]), image_size);
 
   scene_.solids.clear();
   scene_.mirror.reset();
   for (const mjvGeom& geom : std::span(source_.geoms, source_.ngeom)) {
-    if (geom.rgba[3] == 0) continue;
+    if (!is_drawn(geom, resources_)) continue;
     if (!scene_.mirror && geom.type == mjGEOM_PLANE && geom.reflectance > 0) scene_.mirror = scene_.solids.size();
-    scene_.solids.push_back(read_solid(geom, textures_, scene_.camera.far));
+    scene_.solids.push_back(read_solid(geom, model, resources_, scene_.camera.far));
   }
 
   scene_.lights.clear();

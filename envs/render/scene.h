@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "envs/render/mesh.h"
 #include "envs/render/textures.h"
 
 namespace bricks::render {
@@ -12,6 +13,15 @@ namespace bricks::render {
 // Segmentation labels other than geom ids.
 inline constexpr int kSky = -1;
 inline constexpr int kSiteOrTendon = -2;
+
+// What is drawn of a model. It never changes, so any number of renderers and threads can share it.
+struct Resources {
+  explicit Resources(const mjModel& model);
+
+  Textures textures;
+  std::vector<Mesh> meshes, height_fields;  // By id.
+  std::vector<bool> is_drawn;               // By geom.
+};
 
 struct Material {
   Color color;
@@ -30,7 +40,8 @@ struct Solid {
   Vector size;      // Half-sizes. Capsule and cylinder: radius, radius, half-length.
   float bound = 0;  // The radius of a sphere around it.
   Material material;
-  Vector cell = {};  // Planes only: the spacing, along x and y, of the grid on which they are lit.
+  Vector cell = {};            // Planes only: the spacing, along x and y, of the grid on which they are lit.
+  const Mesh* mesh = nullptr;  // Meshes and height fields.
 };
 
 struct Light {
@@ -68,17 +79,17 @@ struct Scene {
 // Turns simulation states into scenes, through MuJoCo's abstract visualiser.
 class SceneReader {
  public:
-  // The textures must outlive the reader.
-  SceneReader(const mjModel& model, const Textures& textures, int camera);
+  // The resources must outlive the reader.
+  SceneReader(const mjModel& model, const Resources& resources, int camera);
   ~SceneReader();
   SceneReader(const SceneReader&) = delete;
   SceneReader& operator=(const SceneReader&) = delete;
 
-  // The result is valid until the next call. Throws InputError on a kind of geom that cannot be drawn.
+  // The result is valid until the next call. Throws InputError on a flex, which cannot be drawn.
   const Scene& read(const mjModel& model, mjData& data, int image_size);
 
  private:
-  const Textures& textures_;
+  const Resources& resources_;
   mjvOption options_{};
   mjvCamera camera_{};
   mjvScene source_{};

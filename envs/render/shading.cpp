@@ -7,6 +7,8 @@
 namespace bricks::render {
 namespace {
 
+constexpr float kOwnShadowGap = 1e-3F;  // Of a mesh's size: nearer triangles cast no shadow on it.
+
 struct Incidence {
   Vectors direction;  // Towards the light, of length 1.
   Floats distance;
@@ -69,7 +71,7 @@ Colors light_plane(std::span<const Light> lights, const Material& material, cons
 
 Colors light_patch(std::span<const Light> lights, const Material& material, const Patch& patch) {
   if (patch.solid.type == mjGEOM_PLANE) return light_plane(lights, material, patch);
-  return blinn_phong(lights, material, patch.camera.eye, patch.points, normals(patch.solid, patch.points));
+  return blinn_phong(lights, material, patch.camera.eye, patch.points, patch.normals);
 }
 
 Mask in_shadow(const Scene& scene, const Light& light, const Patch& patch) {
@@ -83,10 +85,13 @@ Mask in_shadow(const Scene& scene, const Light& light, const Patch& patch) {
   const Incidence incoming = incidence(light, patch.points);
   const Rays rays{patch.points, incoming.direction};
   for (const Solid& solid : scene.solids) {
-    // Solids are convex, so each shades itself only where it faces away from the light.
-    if (&solid == &patch.solid || solid.type == mjGEOM_PLANE || !any(open & may_hit(solid, rays, 0))) continue;
-    const Floats distance = entry_distance(solid, rays);
-    shadowed |= (distance > 0) & (distance < incoming.distance);
+    // A convex solid shades itself only where it faces away from the light.
+    const bool is_own = &solid == &patch.solid;
+    if ((is_own && solid.mesh == nullptr) || solid.type == mjGEOM_PLANE) continue;
+    const Mask tested = open & ~shadowed & may_hit(solid, rays, 0);
+    if (!any(tested)) continue;
+    const Floats near = splat(is_own ? kOwnShadowGap * solid.bound : 0);
+    shadowed |= first_hit(solid, rays, near, tested ? incoming.distance : 0).distance < kMiss;
   }
   return shadowed & open;
 }

@@ -8,7 +8,7 @@ namespace bricks::render {
 struct Patch {
   const Solid& solid;
   const Camera& camera;
-  Vectors points;
+  Vectors points, normals;
   Mask wanted;  // The other lanes may hold anything, and so may their results.
 };
 

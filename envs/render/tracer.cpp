@@ -26,9 +26,9 @@ void Tracer::find_candidates(const Camera& camera, const Tile& tile) {
 Tracer::Hits Tracer::first_hits(const Rays& rays, Floats near) const {
   Hits hits{Ints{} + kNothing, splat(scene_.camera.far)};
   for (int index : candidates_) {
-    const Floats depth = entry_distance(scene_.solids[index], rays);
-    const Mask closer = (depth > near) & (depth < hits.depth);
-    hits = {closer ? index : hits.solid, closer ? depth : hits.depth};
+    const Hit hit = first_hit(scene_.solids[index], rays, near, hits.depth);
+    const Mask closer = hit.distance < kMiss;
+    hits = {closer ? index : hits.solid, closer ? hit.distance : hits.depth, closer ? hit.triangle : hits.triangle};
   }
   return hits;
 }
@@ -51,18 +51,23 @@ Colors Tracer::resolve(const Camera& camera, const Tile& tile, const Samples& sa
     const Mask wanted = covered > 0;
     if (!any(wanted)) continue;
 
-    // Shade at the pixel's centre or, where that misses the solid, at a sample that hits it.
+    // Shade at the pixel's centre or, where that misses the solid, at a sample that hits it. A mesh is always shaded at
+    // a sample, which saves a search.
     const Solid& solid = scene_.solids[index];
     const Rays centres = tile.rays(camera);
-    const Floats depth =
-        solid.type == mjGEOM_PLANE ? unbounded_distance(solid, centres) : entry_distance(solid, centres);
+    const Floats depth = solid.mesh != nullptr        ? splat(kMiss)
+                         : solid.type == mjGEOM_PLANE ? unbounded_distance(solid, centres)
+                                                      : entry_distance(solid, centres);
     Vectors points = centres.at(depth);
+    Ints triangles{};
     for (int spot = 0; spot < kSamples; ++spot) {
       const Mask instead = (samples[spot].solid == index) & (depth == kMiss);
       if (!any(instead)) continue;
       points = select(instead, tile.rays(camera, kSampleX[spot], kSampleY[spot]).at(samples[spot].depth), points);
+      triangles = instead ? samples[spot].triangle : triangles;
     }
-    sum = select(wanted, sum + shade(Patch{solid, camera, points, wanted}) * (to_floats(covered) / kSamples), sum);
+    const Patch patch{solid, camera, points, normals(solid, points, triangles), wanted};
+    sum = select(wanted, sum + shade(patch) * (to_floats(covered) / kSamples), sum);
   }
   return sum;
 }

@@ -39,6 +39,7 @@ class Tracer {
   struct Hits {
     Ints solid;  // Its index, or kNothing.
     Floats depth;
+    Ints triangle = {};
   };
   using Samples = std::array<Hits, kSamples>;
   using Depths = std::array<Floats, kSamples>;

@@ -48,10 +48,11 @@ template <class T>
 Triple<T> reciprocal(const Triple<T>& a) {
   return {1 / a.x, 1 / a.y, 1 / a.z};
 }
-
-inline Vector cross(const Vector& a, const Vector& b) {
+template <class T>
+Triple<T> cross(const Triple<T>& a, const Triple<T>& b) {
   return {a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x};
 }
+
 inline float length(const Vector& a) { return std::sqrt(dot(a, a)); }
 inline Vector normalized(const Vector& a) { return a * (1 / length(a)); }
 inline Vectors normalized(const Vectors& a) { return a * (1 / sqrt(dot(a, a))); }

@@ -107,8 +107,8 @@ void check_recorded_reset(Recording& recording) {
 void check_frames(Recording& recording) {
   const Shape& shape = recording.arrays.at("frames").shape();
   REQUIRE(shape[0] > 0);
-  const render::Textures textures(*recording.model);
-  render::Renderer renderer(*recording.model, textures, recording.task.domain.camera, static_cast<int>(shape[1]));
+  const render::Resources resources(*recording.model);
+  render::Renderer renderer(*recording.model, resources, recording.task.domain.camera, static_cast<int>(shape[1]));
   Physics& physics = recording.physics;
   for (int64_t index = 0; index < shape[0]; ++index) {
     CAPTURE(index);

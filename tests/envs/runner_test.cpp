@@ -38,6 +38,18 @@ class Echo : public Environment {
   int32_t steps_ = 0;
 };
 
+// Has only what an environment must, and answers every step with the same time step.
+struct Bare : Environment {
+  Bare(const EnvironmentSpec& own, TimeStep answer) : own(own), answer(std::move(answer)) {}
+
+  EnvironmentSpec spec() const override { return own; }
+  TimeStep reset() override { return {.state = Array(DType::f32, {1})}; }
+  TimeStep step(std::span<const float>) override { return answer; }
+
+  EnvironmentSpec own;
+  TimeStep answer;
+};
+
 template <class Make>
 std::vector<std::unique_ptr<Environment>> several(int count, Make make) {
   std::vector<std::unique_ptr<Environment>> environments(count);
@@ -48,6 +60,11 @@ std::vector<std::unique_ptr<Environment>> several(int count, Make make) {
 // Environment i has episodes of i + 1 steps.
 Runner echoes(int count, int threads) {
   return {several(count, [](int index) { return std::make_unique<Echo>(index + 1); }), threads};
+}
+
+Runner bare(const TimeStep& answer,
+            const EnvironmentSpec& spec = {.action_size = 1, .state_size = 1, .episode_length = 2}) {
+  return {several(1, [&](int) { return std::make_unique<Bare>(spec, answer); }), 0};
 }
 
 std::vector<TimeStep> advance(Runner& runner, const std::vector<float>& actions) {
@@ -103,6 +120,49 @@ TEST_SUITE("envs") {
     copy.restore(original.save());
     for (int step = 0; step < 14; ++step) CHECK(advance(copy, actions) == advance(original, actions));
     CHECK_THROWS_AS(echoes(3, 0).restore(original.save()), InputError);
+  }
+
+  TEST_CASE("an environment needs only spec, reset and step") {
+    Runner runner = bare({.state = Array(DType::f32, {1})});
+    for (int count = 0; count < 5; ++count) {
+      const TimeStep step = advance(runner, {0})[0];
+      CHECK(step.frame == Array(DType::u8, {0, 0, 3}));
+      CHECK(step.is_first == (count % 3 == 0));
+      CHECK(step.is_last == (count == 2));
+      CHECK_FALSE(step.is_terminal);
+    }
+    runner.restore(runner.save());
+    CHECK(advance(runner, {0})[0].is_first);
+
+    Runner falling = bare({.state = Array(DType::f32, {1}), .is_terminal = true});
+    advance(falling, {0});
+    CHECK(advance(falling, {0})[0].is_last);
+  }
+
+  TEST_CASE("the runner's time limit survives a restore, and a save without it is read") {
+    auto long_echo = [] { return Runner(several(1, [](int) { return std::make_unique<Echo>(99); }), 0); };
+    Runner original = long_echo(), copy = long_echo();
+    for (int count = 0; count < 20; ++count) advance(original, {0});
+    NamedArrays saved = original.save();
+    copy.restore(saved);
+    CHECK(advance(copy, {0})[0].is_last);
+    saved.erase("steps");
+    copy.restore(saved);
+    CHECK_FALSE(advance(copy, {0})[0].is_first);
+  }
+
+  TEST_CASE("what an environment gets wrong is named") {
+    auto fails = [](const TimeStep& answer, const char* cause) {
+      Runner runner = bare(answer);
+      advance(runner, {0});
+      CHECK_THROWS_WITH_AS(advance(runner, {0}), doctest::Contains(cause), Error);
+    };
+    const Array state(DType::f32, {1});
+    fails({.state = Array(DType::f64, {1})}, "step() gave a state of f64[1], but its spec() calls for f32[1]");
+    fails({.frame = Array(DType::u8, {2, 2, 3}), .state = state}, "a frame of u8[2, 2, 3]");
+    fails({.state = state, .reward = NAN}, "nan as the reward");
+    fails({.state = Array(std::vector{INFINITY}, {1})}, "inf as state value 0");
+    CHECK_THROWS_WITH_AS(bare({}, {.action_size = 1}), doctest::Contains("episode_length 0"), InputError);
   }
 
   TEST_CASE("failures reach the caller, and misuse is refused") {

@@ -31,6 +31,7 @@ std::vector<TimeStep> play(Environment& environment, int count) {
 TEST_SUITE("envs") {
   TEST_CASE("every task goes on bit for bit from a save, made after a reset or in mid-episode") {
     for (const TaskName& task : task_names()) {
+      if (expect_task(task.name) != TaskKind::built_in) continue;
       CAPTURE(task.name);
       const auto original = make_environment(task.name, {.seed = 1});
       const TimeStep first = original->reset();
@@ -140,6 +141,20 @@ TEST_SUITE("envs") {
     CHECK_THROWS_WITH_AS(environment->restore({}), Contains("has no 'progress'"), InputError);
     CHECK_THROWS_WITH_AS(environment->restore(make_environment("hopper_hop")->save()), Contains("'state'"), InputError);
     CHECK(environment->save() == before);
+  }
+
+  TEST_CASE("names tell the kinds of task apart, and a registered one is made by its factory") {
+    register_task("my_cup", "Mine",
+                  [](const EnvironmentOptions& options) { return make_environment("cup_catch", options); });
+    CHECK(make_environment("my_cup", {.frame_size = 8})->spec().frame_size == 8);
+    CHECK(std::ranges::count(task_names(), "my_cup", &TaskName::name) == 1);
+    CHECK(expect_task("my_cup") == TaskKind::registered);
+    CHECK(expect_task("absent/robot.xml") == TaskKind::model);
+    CHECK(expect_task("gym:ALE/Pong-v5") == TaskKind::gym);
+    CHECK(task_defaults("gym:ALE/Pong-v5").at("action_repeat") == "1");
+    CHECK(task_defaults("walker_walk").empty());
+    CHECK_THROWS_WITH_AS(expect_task("CartPole-v1"), doctest::Contains("\"gym:CartPole-v1\"?"), InputError);
+    CHECK_THROWS_WITH_AS(register_task("lift", "", {}), doctest::Contains("already names"), InputError);
   }
 
   TEST_CASE("the random stream is SplitMix64, and its draws have the right moments") {

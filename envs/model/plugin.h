@@ -1,0 +1,17 @@
+#pragma once
+
+// What a reward plug-in defines, in C or C++. docs/environments.md has an example.
+
+#include <mujoco/mujoco.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+// The reward for the simulator step just taken. Setting *is_terminal, which starts at 0, ends the episode. Several
+// threads call this at once, and a resumed run knows only the simulation's state, so it must keep nothing of its own.
+double bricks_reward(const mjModel* model, const mjData* data, int* is_terminal);
+
+#ifdef __cplusplus
+}
+#endif
