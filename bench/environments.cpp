@@ -1,5 +1,5 @@
 // Times every Control Suite task on one core: making it, a control step, and a frame and a body mask at three sizes.
-// Then whole episodes of the scenes with objects.
+// Then whole episodes of the scenes with objects, and frames of meshes.
 
 #include <fmt/core.h>
 
@@ -72,6 +72,23 @@ void time_episodes(const std::string& task, const std::string& policy) {
              total_reward / kEpisodes);
 }
 
+// A ring with its shadow and reflection. It spans half the picture.
+void time_mesh(int resolution) {
+  const std::string text = fmt::format(
+      R"(<mujoco><asset><mesh name="ring" builtin="supertorus" params="{} .4 1 1"/><material name="floor" reflectance=".2"/></asset>
+         <worldbody><camera pos="0 -6 4.5" xyaxes="1 0 0 0 1 2"/><light directional="true" dir=".5 .3 -1"/>
+           <geom type="plane" size="0 0 1" material="floor"/><geom type="mesh" mesh="ring" pos="0 0 1.5" euler="40 0 0"/>
+         </worldbody></mujoco>)",
+      resolution);
+  const std::unique_ptr<mjSpec, decltype(&mj_deleteSpec)> spec(mj_parseXMLString(text.c_str(), nullptr, nullptr, 0),
+                                                               mj_deleteSpec);
+  Physics physics(compile_spec(*spec));
+  const render::Resources resources(physics.model());
+  render::Renderer renderer(physics.model(), resources, 0, 64);
+  fmt::print("{:>7} triangles{:>8.2f} ms a frame\n", physics.model().nmeshface,
+             milliseconds(kPoses, [&] { renderer.frame(physics.model(), physics.data()); }));
+}
+
 }  // namespace
 }  // namespace bricks
 
@@ -86,4 +103,6 @@ int main() {
     for (const std::string& policy : bricks::script_names()) bricks::time_episodes(task.name, policy);
   }
   bricks::time_episodes("balls", "random");
+  fmt::print("\n");
+  for (const int resolution : {22, 71, 224}) bricks::time_mesh(resolution);
 }

@@ -9,11 +9,15 @@
 namespace bricks {
 namespace {
 
+std::string name_line(const std::string& name, const std::string& description) {
+  return fmt::format("  {:<26}{}\n", name, description);
+}
+
 template <class Entries>
 void list_names(const char* topic, const char* heading, const Entries& entries, Reply& reply) {
   reply.text += fmt::format("{}\n", heading);
   for (const auto& entry : entries) {
-    reply.text += fmt::format("  {:<26}{}\n", entry.name, entry.description);
+    reply.text += name_line(entry.name, entry.description);
     reply.json[topic].push_back({{"name", entry.name}, {"description", entry.description}});
   }
 }
@@ -43,7 +47,11 @@ Reply list_command(const Request& request) {
     return request.topic.empty() || request.topic == topic;
   };
   if (wants("agents")) list_names("agents", "Agents", agent_kinds(), reply);
-  if (wants("tasks")) list_names("tasks", "Tasks", task_names(), reply);
+  if (wants("tasks")) {
+    list_names("tasks", "Tasks", task_names(), reply);
+    reply.text += name_line("gym:ID", "Any Gymnasium environment, such as gym:CartPole-v1") +
+                  name_line("FILE.xml", "A MuJoCo model of your own");
+  }
   if (wants("settings")) list_settings(config, reply);
   if (reply.text.empty()) throw_unknown_name("topic", request.topic, {"agents", "tasks", "settings"});
   return reply;

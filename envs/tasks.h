@@ -29,7 +29,7 @@ struct ModelOptions {
   std::string reward = "reward";  // The sensor whose first value is the reward.
   std::string terminal = {};      // A sensor that ends the episode with a first value above 0.
   std::string plugin = {};        // A shared library that gives both instead; see envs/model/plugin.h.
-  std::string camera = {};        // By default the model's first, or else one that follows the body.
+  std::string camera = {};        // By default the first that watches the robot, or else "auto".
   double control_step = 0.02;     // Seconds; rounded to whole physics steps.
   double reset_noise = 0.01;      // The half-width of uniform noise on the first positions and velocities.
 };

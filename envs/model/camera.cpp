@@ -54,6 +54,20 @@ std::optional<double> reach(const mjModel& model, const mjData& data, ptrdiff_t 
   return std::nullopt;
 }
 
+// Not so a camera that rides on the robot, follows something else, or stays behind when the robot travels.
+bool watches_robot(const mjModel& model, int camera) {
+  const int root = root_joint(model), carrier = model.cam_bodyid[camera];
+  auto is_robot = [&](int body) {
+    return body >= 0 && model.body_rootid[body] == model.body_rootid[model.jnt_bodyid[root]];
+  };
+  switch (model.cam_mode[camera]) {
+    case mjCAMLIGHT_FIXED: return model.body_treeid[carrier] < 0 && !travels(model, root);
+    case mjCAMLIGHT_TRACK:
+    case mjCAMLIGHT_TRACKCOM: return is_robot(carrier);
+    default: return is_robot(model.cam_targetbodyid[camera]);
+  }
+}
+
 mjsBody* body_of_id(mjSpec& spec, int id) {
   mjsElement* body = mjs_firstElement(&spec, mjOBJ_BODY);
   while (mjs_getId(body) != id) body = mjs_nextElement(&spec, body);
@@ -98,12 +112,9 @@ void add_automatic_camera(mjSpec& spec, const mjModel& model) {
 }
 
 int choose_camera(const mjModel& model, const std::string& name) {
-  auto is_outside = [&](int camera) {
-    return model.cam_mode[camera] != mjCAMLIGHT_FIXED || model.body_treeid[model.cam_bodyid[camera]] < 0;
-  };
-  int camera = expect_named(model, mjOBJ_CAMERA, name.empty() ? kName : name, "--model.camera");
+  int camera = expect_named(model, mjOBJ_CAMERA, name.empty() ? kName : name, "--model.camera NAME");
   for (int other = static_cast<int>(model.ncam) - 1, automatic = camera; name.empty() && other >= 0; --other) {
-    if (other != automatic && is_outside(other)) camera = other;
+    if (other != automatic && watches_robot(model, other)) camera = other;
   }
   if (model.cam_projection[camera] != mjPROJ_PERSPECTIVE) {
     throw InputError("The model's camera is orthographic, which the renderer cannot draw; give --model.camera auto.");

@@ -180,12 +180,18 @@ TEST_SUITE("envs") {
     CHECK(body_pixels(*puck).second == 0);
   }
 
-  TEST_CASE("the model's own camera comes first") {
-    const Workshop workshop;
-    const std::string file =
-        workshop.model(kPuck + std::string(R"(<worldbody><camera name="away" pos="0 0 -1"/></worldbody>)"));
-    CHECK(body_pixels(*make_environment(file)).first == 0);
-    CHECK(body_pixels(*make_environment(file, exact({.camera = "auto"}))).first > 0);
+  TEST_CASE("the model's own camera comes first, unless the robot can leave it behind") {
+    auto sees_puck = [](const char* joint, const char* camera) {
+      const Workshop workshop;
+      const std::string file = workshop.model(
+          fmt::format(R"(<default><joint {}/></default>{}<worldbody><camera name="away" pos="0 0 -1"/></worldbody>)",
+                      joint, kPuck));
+      return body_pixels(*make_environment(file, exact({.camera = camera}))).first > 0;
+    };
+    CHECK_FALSE(sees_puck("range='-1 1'", ""));
+    CHECK(sees_puck("range='-1 1'", "auto"));
+    CHECK(sees_puck("", ""));
+    CHECK_FALSE(sees_puck("", "away"));
   }
 
   TEST_CASE("an unstable simulation is reported") {
@@ -215,7 +221,8 @@ TEST_SUITE("envs") {
     refuses(puck + R"(<sensor><user name="mine" dim="1"/></sensor>)", {.reward = "mine"}, "Nothing computes");
     refuses(puck, {.terminal = "reward", .plugin = "a.so"}, "leave out");
     refuses(puck, {.camera = "side"}, "no camera named \"side\"");
-    refuses(puck + R"(<worldbody><camera projection="orthographic"/></worldbody>)", {}, "orthographic");
+    refuses(puck + R"(<worldbody><camera name="flat" projection="orthographic"/></worldbody>)", {.camera = "flat"},
+            "orthographic");
     refuses(puck, {.control_step = 1e4}, "lower it");
   }
 }
