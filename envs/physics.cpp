@@ -49,8 +49,12 @@ std::shared_ptr<const mjModel> compile_model(const std::string& path, const std:
   const std::unique_ptr<mjSpec, decltype(&mj_deleteSpec)> spec(
       mj_parseXML(file.c_str(), &files, reason.data(), reason.size()), mj_deleteSpec);
   if (!spec) throw InputError(fmt::format("MuJoCo cannot read {}: {}", file, one_line(reason.data())));
-  if (edit) edit(*spec);
-  return compile_spec(*spec);
+  try {
+    if (edit) edit(*spec);
+    return compile_spec(*spec);
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("Cannot use {}. {}", file, error.what()));
+  }
 }
 
 std::shared_ptr<const mjModel> compile_spec(mjSpec& spec) {
