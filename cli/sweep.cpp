@@ -16,7 +16,7 @@ Grid grid_of(const SweepOptions& options) {
   Grid grid = options.grid ? read_grid(*options.grid) : Grid{.experiments = {{"main"}}};
   grid.replace(parse_axes(options.axes));
   if (!options.transfer_to.empty()) {
-    grid.experiments.push_back({.name = "transfer", .axes = {{"task", options.transfer_to}}, .from = "main"});
+    grid.experiments.push_back({.name = "transfer", .axes = {{"task", options.transfer_to}}, .from = {"main"}});
   }
   return grid;
 }
@@ -39,10 +39,9 @@ Reply describe(const Request& request, const Plan& plan, const SlurmIds& queued)
     ++counts[state];
     Json entry{{"name", job.name}, {"state", to_string(state)}, {"command", plan.start_command(index)}};
     std::string line = fmt::format("{:<8} {}", to_string(state), job.name);
-    if (job.source) {
-      entry["source"] = plan.jobs()[*job.source].name;
-      line += "  after " + plan.jobs()[*job.source].name;
-    }
+    for (const size_t earlier : job.after) entry["after"].push_back(plan.jobs()[earlier].name);
+    if (!job.after.empty()) line += "  after " + plan.jobs()[job.after[0]].name;
+    if (job.after.size() > 1) line += fmt::format(" and {} more", job.after.size() - 1);
     if (queued.contains(job.name)) {
       entry["slurm_id"] = queued.at(job.name);
       line += "  Slurm " + queued.at(job.name);
@@ -72,10 +71,10 @@ Reply describe(const Request& request, const Plan& plan, const SlurmIds& queued)
 
 Reply sweep_command(const Request& request) {
   const RunFolder folder{request.folder};
-  std::vector<Job> jobs = expand(grid_of(request.sweep), request.sweep.only);
   if (folder.path.empty() || std::filesystem::exists(folder.config())) {
     throw InputError("--out must name a folder for the sweep's runs, which is not a run itself.");
   }
+  std::vector<Job> jobs = expand(grid_of(request.sweep), folder.path, request.sweep.only);
   std::optional<FolderLock> lock;
   if (!request.sweep.dry_run) lock.emplace(folder);
 

@@ -12,6 +12,8 @@
 namespace bricks {
 namespace {
 
+namespace fs = std::filesystem;
+
 constexpr size_t kMostJobs = 100'000;  // In one experiment.
 constexpr size_t kLongestName = 160;   // File systems take 255 bytes.
 
@@ -46,32 +48,35 @@ std::string folder_name(std::string name, const SettingTexts& settings) {
   return fmt::format("{}-{:08x}", plain, hash);
 }
 
+// What a run that starts from another does not take from it.
+bool belongs_to_stage(const std::string& setting) {
+  return setting == "from" || setting == "steps" || setting == "offline.updates" || setting == "adapter" ||
+         setting.starts_with("prompt");
+}
+
+// "data": "@walker" is a folder within the sweep's.
+bool names_jobs(const std::string& setting, const std::string& value) {
+  return value.starts_with('@') && (setting == "data" || setting == "from" || setting == kSourcePath);
+}
+
+// So that a name does not depend on where the sweep lies.
+SettingTexts as_written(SettingTexts settings, const SettingTexts& written) {
+  for (const auto& [name, value] : written) {
+    if (names_jobs(name, value) && settings.contains(name)) settings[name] = value;
+  }
+  return settings;
+}
+
 class Expansion {
  public:
-  explicit Expansion(const Grid& grid) : grid_(grid) {}
+  Expansion(const Grid& grid, const fs::path& folder) : grid_(grid), folder_(fs::absolute(folder)) {}
 
   void add(const Experiment& experiment) {
-    std::vector<size_t> added;
-    if (experiment.from.empty()) {
-      Axes axes = experiment.axes;
-      axes.insert(grid_.shared.begin(), grid_.shared.end());
-      for (const SettingTexts& given : combinations(axes)) added.push_back(add_training(given));
-    } else {
-      // A transfer starts from its source's settings, so that seeds and sizes pair up.
-      Axes axes = experiment.axes;
-      if (grid_.shared.contains("task")) axes.emplace("task", grid_.shared.at("task"));
-      for (const size_t source : sources_of(experiment)) {
-        for (const SettingTexts& given : combinations(axes, jobs_[source].given)) {
-          if (given.contains("task") && given.at("task") != jobs_[source].resolved.at("task")) {
-            added.push_back(add_transfer(given, source));
-          }
-        }
-      }
-    }
-    members_[experiment.name] = added;
+    const std::vector<size_t> added = experiment.from.empty() ? add_fresh(experiment) : add_followers(experiment);
+    members_[experiment.name].insert(added.begin(), added.end());
   }
 
-  const std::vector<size_t>& members(const std::string& experiment) const {
+  const std::set<size_t>& members(const std::string& experiment) const {
     if (members_.contains(experiment)) return members_.at(experiment);
     std::vector<std::string> names;
     names.reserve(members_.size());
@@ -82,82 +87,180 @@ class Expansion {
   std::vector<Job> select(const std::vector<std::string>& experiments) const {
     if (experiments.empty()) return jobs_;
     std::set<size_t> wanted;
-    for (const std::string& experiment : experiments) {
-      for (const size_t index : members(experiment)) wanted.insert({index, jobs_[index].source.value_or(index)});
+    for (const std::string& experiment : experiments) wanted.merge(std::set(members(experiment)));
+    for (size_t index = jobs_.size(); index-- > 0;) {
+      if (wanted.contains(index)) wanted.insert(jobs_[index].after.begin(), jobs_[index].after.end());
     }
     std::vector<Job> selected;
+    std::map<size_t, size_t> places;
     for (const size_t index : wanted) {
-      std::optional<size_t>& source = selected.emplace_back(jobs_[index]).source;
-      if (source) source = std::distance(wanted.begin(), wanted.find(*source));
+      places[index] = selected.size();
+      for (size_t& earlier : selected.emplace_back(jobs_[index]).after) earlier = places.at(earlier);
     }
     return selected;
   }
 
  private:
-  std::vector<size_t> sources_of(const Experiment& experiment) const {
+  std::vector<size_t> add_fresh(const Experiment& experiment) {
+    const std::string& folder = experiment.folder;
+    if (folder_name(folder, {}) != folder || folder.starts_with('.')) {
+      throw InputError(fmt::format(R"("folder" cannot be {:?}; give one name of letters, digits, - and _)", folder));
+    }
+    Axes axes = experiment.axes;
+    axes.insert(grid_.shared.begin(), grid_.shared.end());
+    std::vector<size_t> added;
+    for (const SettingTexts& written : combinations(axes)) added.push_back(add_training(written, folder));
+    return added;
+  }
+
+  // They start from their source's settings, so that seeds and sizes pair up.
+  std::vector<size_t> add_followers(const Experiment& experiment) {
+    std::vector<size_t> added;
+    for (const Job& source : sources_of(experiment)) {
+      const bool is_transfer = source.resolved.at("agent") == kBricksAgent;
+      const auto is_own = [&](const auto& entry) { return !is_transfer && belongs_to_stage(entry.first); };
+      Axes axes = experiment.axes;
+      for (const auto& axis : grid_.shared) {
+        if (axis.first == "task" || is_own(axis)) axes.insert(axis);
+      }
+      SettingTexts base = source.given;
+      std::erase_if(base, is_own);
+      for (const SettingTexts& written : combinations(axes, base)) {
+        if (!is_transfer) {
+          added.push_back(add_stage(written, source));
+        } else if (written.contains("task") && written.at("task") != source.resolved.at("task")) {
+          added.push_back(add_transfer(written, source));
+        }
+      }
+    }
+    return added;
+  }
+
+  // Baselines that have nothing to hand on are passed over.
+  std::vector<Job> sources_of(const Experiment& experiment) const {
     const std::vector<std::string>& tasks = experiment.from_tasks;
     for (const std::string& task : tasks) RunConfig(SettingTexts{{"task", task}});
-    std::vector<size_t> sources;
-    for (const size_t index : members(experiment.from)) {
-      const Job& job = jobs_[index];
-      if (job.source) throw InputError(fmt::format("{:?} is a transfer itself; name its source", experiment.from));
-      const bool is_named = tasks.empty() || std::ranges::count(tasks, job.resolved.at("task")) > 0;
-      if (is_named && job.resolved.at("agent") == kBricksAgent) sources.push_back(index);
+    std::vector<Job> sources;
+    for (const std::string& earlier : experiment.from) {
+      for (const size_t index : members(earlier)) {
+        const Job& job = jobs_[index];
+        if (job.given.contains(kSourcePath)) {
+          throw InputError(fmt::format("{:?} is a transfer itself; name its source", earlier));
+        }
+        const bool is_named = tasks.empty() || std::ranges::count(tasks, job.resolved.at("task")) > 0;
+        const bool hands_on = job.resolved.at("agent") == kBricksAgent || job.resolved.contains("from");
+        if (is_named && hands_on) sources.push_back(job);
+      }
     }
     return sources;
   }
 
-  size_t add_training(const SettingTexts& given) {
-    if (given.contains(kSourcePath) || given.contains(kSourceTask)) {
+  size_t add_training(const SettingTexts& written, const fs::path& folder) {
+    if (written.contains(kSourcePath) || written.contains(kSourceTask)) {
       throw InputError(R"(the sweep sets each transfer's source; use --transfer-to, or "from" in a grid file)");
     }
-    const RunConfig config(given);
-    const std::string name = fmt::format("{}/{}/seed-{}", folder_name(config.agent, chosen_settings(config)),
-                                         folder_name(config.task, {}), config.seed);
-    return add_job({name, given, resolved_settings(config)});
+    Job job = locate(written);
+    const RunConfig config(job.given);
+    job.name = folder / folder_name(config.agent, as_written(chosen_settings(config), written)) /
+               folder_name(config.task, {}) / fmt::format("seed-{}", config.seed);
+    job.resolved = resolved_settings(config);
+    return add_job(job);
   }
 
-  size_t add_transfer(const SettingTexts& given, size_t source_index) {
-    const Job source = jobs_[source_index];
-    // `given` has the source's sizes already, but another ablation would lose its interface scale.
+  size_t add_transfer(SettingTexts written, const Job& source) {
+    written[kSourcePath] = "@" + source.name;
+    const Job job = locate(written);
+    // It has the source's sizes already, but another ablation would lose the interface's scale.
     const SettingTexts handed_on{{"loss.interface", source.resolved.at("loss.interface")}};
-    const Background background{source.name, kBricksAgent, source.resolved.at("task"), 0, handed_on, {}};
-    const RunConfig config(transfer_settings(background, given));
-    const SettingTexts resolved = resolved_settings(config), chosen = chosen_settings(config);
-    SettingTexts own;  // Where it departs from the source, other than by a transfer's defaults.
-    for (const auto& [name, value] : resolved) {
-      const bool is_changed = !source.resolved.contains(name) || source.resolved.at(name) != value;
-      if (is_changed && is_architecture(name)) {
-        throw InputError(fmt::format("a transfer keeps its source's {}; set it on the source", name));
-      }
-      if (is_changed && (chosen.contains(name) || source.given.contains(name))) own[name] = value;
+    const Background background{job.given.at(kSourcePath), kBricksAgent, source.resolved.at("task"), 0, handed_on, {}};
+    const RunConfig config(transfer_settings(background, job.given));
+    for (const auto& [name, value] : resolved_settings(config)) {
+      if (!is_architecture(name) || !departs(source, name, value)) continue;
+      throw InputError(fmt::format("a transfer keeps its source's {}; set it on the source", name));
     }
-    const std::string name = fmt::format("{}/{}/seed-{}", source.name.substr(0, source.name.find('/')),
-                                         folder_name(background.task + "-to-" + config.task, own), config.seed);
-    return add_job({name, given, resolved, source_index});
+    return add_follower(job, config, written, source);
+  }
+
+  size_t add_stage(SettingTexts written, const Job& source) {
+    written["from"] = "@" + source.name;
+    const Job job = locate(written);
+    return add_follower(job, RunConfig(job.given), written, source);
+  }
+
+  static bool departs(const Job& source, const std::string& name, const std::string& value) {
+    return !source.resolved.contains(name) || source.resolved.at(name) != value;
+  }
+
+  // Beside its source, and named for where it departs from it: "walker_walk-to-walker_run,ablation=rbg".
+  size_t add_follower(Job job, const RunConfig& config, const SettingTexts& written, const Job& source) {
+    const SettingTexts chosen = chosen_settings(config);
+    job.resolved = resolved_settings(config);
+    SettingTexts own;
+    for (const auto& [name, value] : job.resolved) {
+      const bool is_named =
+          written.contains("from") && belongs_to_stage(name)
+              ? chosen.contains(name)
+              : departs(source, name, value) && (chosen.contains(name) || source.given.contains(name));
+      if (is_named && written.contains(name) && name != "from") own[name] = value;
+    }
+    const fs::path route = fs::path(source.name).parent_path();
+    job.name = route.parent_path() /
+               folder_name(route.filename().string() + "-to-" + config.task, as_written(own, written)) /
+               fmt::format("seed-{}", config.seed);
+    return add_job(job);
+  }
+
+  // A job whose options have the folders of other jobs spelt out, and that waits for those jobs.
+  Job locate(const SettingTexts& written) {
+    Job job{.name = {}, .given = written, .resolved = {}};
+    std::set<size_t> after;
+    for (auto& [name, value] : job.given) {
+      if (!names_jobs(name, value)) continue;
+      const fs::path within = (fs::path(value.substr(1)) / "").lexically_normal().parent_path();
+      const auto jobs = jobs_within_.find(within);
+      if (jobs == jobs_within_.end()) {
+        throw InputError(fmt::format(R"({} is {:?}, and no earlier job lies there; give its experiment that "folder")",
+                                     name, value));
+      }
+      after.insert(jobs->second.begin(), jobs->second.end());
+      read_folders_.insert(within);
+      value = (folder_ / within).lexically_normal();
+    }
+    job.after.assign(after.begin(), after.end());
+    return job;
   }
 
   size_t add_job(const Job& job) {
-    const auto [entry, is_new] = by_name_.emplace(job.name, jobs_.size());
-    if (is_new) jobs_.push_back(job);
-    const SettingTexts& earlier = jobs_[entry->second].resolved;
-    if (earlier != job.resolved) {
+    if (const auto twin = jobs_within_.find(job.name); twin != jobs_within_.end()) {
+      const SettingTexts& earlier = jobs_[twin->second[0]].resolved;
+      if (earlier == job.resolved) return twin->second[0];
       throw InputError(fmt::format("two jobs would share the folder {}; give {} one value", job.name,
                                    std::ranges::mismatch(earlier, job.resolved).in1->first));
     }
-    return entry->second;
+    for (fs::path folder = job.name; !folder.empty(); folder = folder.parent_path()) {
+      if (read_folders_.contains(folder)) {
+        throw InputError(
+            fmt::format(R"({} would add to {}, which a job reads; move it up, or give it another "folder")", job.name,
+                        folder.string()));
+      }
+      jobs_within_[folder].push_back(jobs_.size());
+    }
+    jobs_.push_back(job);
+    return jobs_.size() - 1;
   }
 
   const Grid& grid_;
+  fs::path folder_;
   std::vector<Job> jobs_;
-  std::map<std::string, size_t> by_name_;
-  std::map<std::string, std::vector<size_t>> members_;
+  std::map<fs::path, std::vector<size_t>> jobs_within_;  // Each job's own folder, and all that lie above it.
+  std::set<fs::path> read_folders_;
+  std::map<std::string, std::set<size_t>> members_;
 };
 
 }  // namespace
 
-std::vector<Job> expand(const Grid& grid, const std::vector<std::string>& only) {
-  Expansion expansion(grid);
+std::vector<Job> expand(const Grid& grid, const fs::path& folder, const std::vector<std::string>& only) {
+  Expansion expansion(grid, folder);
   for (const Experiment& experiment : grid.experiments) {
     try {
       expansion.add(experiment);
@@ -166,14 +269,16 @@ std::vector<Job> expand(const Grid& grid, const std::vector<std::string>& only) 
     }
   }
   // The command line may narrow a file's grid until some of its transfers have no source, which is no mistake.
-  const bool has_transfers = std::ranges::any_of(grid.experiments, [&](const Experiment& experiment) {
+  const bool has_followers = std::ranges::any_of(grid.experiments, [&](const Experiment& experiment) {
     return !experiment.from.empty() && !expansion.members(experiment.name).empty();
   });
   for (const Experiment& experiment : grid.experiments) {
     const bool is_named = std::ranges::count(only, experiment.name) > 0;
-    if (!expansion.members(experiment.name).empty() || !(is_named || (only.empty() && !has_transfers))) continue;
-    throw InputError(fmt::format("experiment {:?} has no jobs: a transfer needs a {} source and another task",
-                                 experiment.name, kBricksAgent));
+    if (!expansion.members(experiment.name).empty() || !(is_named || (only.empty() && !has_followers))) continue;
+    throw InputError(
+        fmt::format("experiment {:?} has no jobs: it needs a {} source and another task, or a source whose "
+                    "agent takes --from",
+                    experiment.name, kBricksAgent));
   }
   return expansion.select(only);
 }

@@ -1,6 +1,6 @@
 #include "cli/sweep/grid.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
@@ -13,6 +13,8 @@ namespace bricks {
 namespace {
 
 using Json = nlohmann::ordered_json;
+
+constexpr size_t kLargestFile = 16 << 20;
 
 // A value is read as in a settings file, and a list is one value for each job.
 void collect_axes(const Json& object, const std::string& prefix, Axes& axes) {
@@ -30,17 +32,25 @@ void collect_axes(const Json& object, const std::string& prefix, Axes& axes) {
   }
 }
 
+std::vector<std::string> take(Axes& axes, const std::string& name) {
+  const auto axis = axes.extract(name);
+  return axis ? axis.mapped() : std::vector<std::string>();
+}
+
 Experiment read_experiment(const std::string& name, const Json& object) {
   if (!object.is_object()) throw InputError(fmt::format("experiment {:?} must be an object of settings", name));
   Experiment experiment{name};
   collect_axes(object, "", experiment.axes);
-  if (const auto from = experiment.axes.extract("from")) {
-    if (from.mapped().size() > 1) throw InputError(fmt::format("{:?} may be \"from\" one experiment only", name));
-    experiment.from = from.mapped()[0];
+  experiment.from = take(experiment.axes, "from");
+  experiment.from_tasks = take(experiment.axes, "from_task");
+  if (experiment.from.empty() && !experiment.from_tasks.empty()) {
+    throw InputError(fmt::format(R"({:?} has "from_task", and so needs "from")", name));
   }
-  if (const auto tasks = experiment.axes.extract("from_task")) {
-    if (experiment.from.empty()) throw InputError(fmt::format(R"({:?} has "from_task", and so needs "from")", name));
-    experiment.from_tasks = tasks.mapped();
+  for (const std::string& folder : take(experiment.axes, "folder")) {
+    if (!experiment.folder.empty() || !experiment.from.empty()) {
+      throw InputError(fmt::format(R"({:?} may have one "folder", and none if it has "from")", name));
+    }
+    experiment.folder = folder;
   }
   return experiment;
 }
@@ -54,8 +64,24 @@ Grid grid_of(Json file) {
   file.erase("experiments");
   Grid grid;
   collect_axes(file, "", grid.shared);
-  for (const auto& item : experiments.items()) grid.experiments.push_back(read_experiment(item.key(), item.value()));
+  for (const auto& item : experiments.items()) {
+    const bool has_parts = item.value().is_array() && !item.value().empty();
+    for (const Json& part : has_parts ? item.value() : Json::array({item.value()})) {
+      grid.experiments.push_back(read_experiment(item.key(), part));
+    }
+  }
   return grid;
+}
+
+std::string grid_text(const std::filesystem::path& path) {
+  std::vector<std::string> names;
+  for (const EmbeddedFile& file : embedded_files()) {
+    if (!file.name.starts_with("sweeps/")) continue;
+    if (names.emplace_back(std::filesystem::path(file.name).stem()) == path) return std::string(file.text);
+  }
+  if (std::filesystem::exists(path)) return read_file(path, kLargestFile);
+  throw InputError(
+      fmt::format("There is no grid {}. Give a file, or one of {}.", path.string(), fmt::join(names, ", ")));
 }
 
 }  // namespace
@@ -68,9 +94,8 @@ void Grid::replace(const Axes& axes) {
 }
 
 Grid read_grid(const std::filesystem::path& path) {
-  const bool is_built_in = path == "paper" || path == "dlpwm";
-  const std::string content =
-      is_built_in ? std::string(embedded_file("sweeps/" + path.string() + ".json")) : read_file(path);
+  const std::string content = grid_text(path);
+  settings_from_json(content, path.string());  // Refuses what a settings file may not have, such as a repeated name.
   try {
     return grid_of(Json::parse(content, nullptr, /*allow_exceptions=*/true, /*ignore_comments=*/true));
   } catch (const std::exception& error) {

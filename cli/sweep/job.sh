@@ -1,7 +1,7 @@
 # Carries out one job of a sweep under Slurm. `folder`, `start`, `resume` and `awaited` are set above.
 #
 # Slurm sends USR1 shortly before the time limit, and TERM when it pre-empts or cancels the job. Both ask for a
-# checkpoint. Slurm requeues a pre-empted job itself. Only a finished run exits with 0, which its transfers wait for.
+# checkpoint. Slurm requeues a pre-empted job itself. Only a finished run exits with 0, which later jobs wait for.
 # shellcheck shell=bash disable=SC2154
 
 child='' out_of_time=''
@@ -12,10 +12,11 @@ trap stop TERM
 has_finished() { grep -qs '"finished":true' "$1"; }
 
 # Slurm forgets a dependency on an array task that was cancelled before it started.
-if [[ -n $awaited ]] && ! has_finished "$awaited"; then
-  echo "Not started, because its source has not finished" >&2
+for result in "${awaited[@]}"; do
+  has_finished "$result" && continue
+  echo "Not started, because ${result%/*} has not finished" >&2
   exit 1
-fi
+done
 
 mkdir -p "$folder" || exit 1
 result=$folder/result.json

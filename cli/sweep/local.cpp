@@ -88,10 +88,12 @@ class LocalRunner {
   void fill(Slot& slot) {
     for (size_t job = 0; job < was_started_.size() && !slot.process && !is_stopping_ && !was_signalled; ++job) {
       if (was_started_[job] || !plan_.is_missing(job)) continue;
-      const std::optional<size_t> source = plan_.jobs()[job].source;
-      const JobState source_state = source ? plan_.states[*source] : JobState::done;
-      if (source_state == JobState::done) start(job, slot);
-      if (source_state == JobState::failed) plan_.states[job] = JobState::blocked;
+      const std::vector<size_t> awaited = plan_.awaited(job);
+      if (awaited.empty()) start(job, slot);
+      const auto is_lost = [&](size_t earlier) {
+        return plan_.states[earlier] == JobState::failed || plan_.states[earlier] == JobState::blocked;
+      };
+      if (std::ranges::any_of(awaited, is_lost)) plan_.states[job] = JobState::blocked;
     }
   }
 

@@ -26,12 +26,20 @@ Plan::Plan(const fs::path& folder, std::vector<Job> jobs) : folder_(fs::absolute
   }
 }
 
+std::vector<size_t> Plan::awaited(size_t job) const {
+  std::vector<size_t> jobs = jobs_[job].after;
+  std::erase_if(jobs, [&](size_t earlier) { return states[earlier] == JobState::done; });
+  return jobs;
+}
+
 Words Plan::start_command(size_t job) const {
-  const std::optional<size_t> source = jobs_[job].source;
-  Words words = source ? Words{program_, "transfer", run_folder(*source).path} : Words{program_, "train"};
-  words.insert(words.end(), {"--out", run_folder(job).path});
+  Words words{program_, "train", "--out", run_folder(job).path};
   for (const auto& [name, value] : jobs_[job].given) {
-    if (!source || name != "agent") words.push_back(fmt::format("--{}={}", name, value));
+    if (value.empty()) {
+      words.insert(words.end(), {"--" + name, ""});  // "--data=" would take the next option for its value.
+    } else {
+      words.push_back(fmt::format("--{}={}", name, value));
+    }
   }
   return words;
 }

@@ -12,7 +12,7 @@ enum class JobState : uint8_t {
   queued,   // With Slurm, waiting or running.
   done,
   failed,
-  blocked,  // Its source failed.
+  blocked,  // A job that it needs has failed.
 };
 
 std::string to_string(JobState state);
@@ -33,6 +33,7 @@ class Plan {
 
   JobState read_state(size_t job) const;  // From its folder: fresh, partial or done.
   bool is_missing(size_t job) const { return states[job] == JobState::fresh || states[job] == JobState::partial; }
+  std::vector<size_t> awaited(size_t job) const;  // The jobs that it needs and that are not done; ascending.
   bool wants_gpu(size_t job) const { return jobs_[job].resolved.at("device") != "cpu"; }
 
   std::vector<JobState> states;

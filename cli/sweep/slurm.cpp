@@ -29,19 +29,14 @@ std::string shell_words(Words words) {
   return fmt::to_string(fmt::join(words, " "));
 }
 
-std::optional<size_t> awaited_source(const Plan& plan, size_t job) {
-  const std::optional<size_t> source = plan.jobs()[job].source;
-  return source && plan.states[*source] != JobState::done ? source : std::nullopt;
-}
-
 // What jobs must have in common to share an array.
 struct ArrayNeeds {
-  std::optional<size_t> source;
+  std::vector<size_t> awaited;  // Latest first, so that an array sorts after those that hold these jobs.
   bool gpu;
   int threads;
 
   bool operator<(const ArrayNeeds& other) const {
-    return std::tie(source, gpu, threads) < std::tie(other.source, other.gpu, other.threads);
+    return std::tie(awaited, gpu, threads) < std::tie(other.awaited, other.gpu, other.threads);
   }
 };
 
@@ -72,10 +67,9 @@ Words sbatch_command(const Plan& plan, size_t tasks, const ArrayNeeds& needs, co
 void submit_array(Plan& plan, const std::vector<size_t>& jobs, const ArrayNeeds& needs, SlurmIds& queued,
                   const SlurmOptions& options) {
   Words words = sbatch_command(plan, jobs.size(), needs, options);
-  if (needs.source) {
-    words.push_back("--dependency=afterok:" + queued.at(plan.jobs()[*needs.source].name));
-    words.emplace_back("--kill-on-invalid-dep=yes");
-  }
+  std::string ids;
+  for (const size_t job : needs.awaited) ids += ":" + queued.at(plan.jobs()[job].name);
+  if (!ids.empty()) words.insert(words.end(), {"--dependency=afterok" + ids, "--kill-on-invalid-dep=yes"});
   const fs::path folder = slurm_folder(plan.folder()), script = folder / "unsubmitted.sh";
   fs::create_directories(folder);
   write_atomically(script, array_script(plan, jobs));
@@ -114,19 +108,21 @@ std::string array_script(const Plan& plan, const std::vector<size_t>& jobs) {
     script += fmt::format("  {})\n    folder={}\n    start=({})\n    resume=({})\n", task,
                           shell_word(plan.run_folder(job).path), shell_words(plan.start_command(job)),
                           shell_words(plan.resume_command(job)));
-    const std::optional<size_t> source = awaited_source(plan, job);
-    script += fmt::format("    awaited={}\n    ;;\n", source ? shell_word(result_path(plan, *source)) : "");
+    Words results;
+    for (const size_t earlier : plan.awaited(job)) results.push_back(result_path(plan, earlier));
+    script += fmt::format("    awaited=({})\n    ;;\n", shell_words(results));
   }
   return script.append("esac\n\n").append(embedded_file("cli/sweep/job.sh"));
 }
 
 void submit(Plan& plan, SlurmIds& queued, const SlurmOptions& options) {
-  std::map<ArrayNeeds, std::vector<size_t>> arrays;  // Those that wait for nothing sort first.
+  std::map<ArrayNeeds, std::vector<size_t>> arrays;
   for (size_t job = 0; job < plan.jobs().size(); ++job) {
     if (!plan.is_missing(job)) continue;
     fs::remove(result_path(plan, job));  // It may say "finished" of a smaller budget.
     const int threads = std::stoi(plan.jobs()[job].resolved.at("threads"));
-    arrays[{awaited_source(plan, job), plan.wants_gpu(job), threads}].push_back(job);
+    const std::vector<size_t> awaited = plan.awaited(job);
+    arrays[{{awaited.rbegin(), awaited.rend()}, plan.wants_gpu(job), threads}].push_back(job);
   }
   for (const auto& [needs, jobs] : arrays) {
     for (size_t first = 0; first < jobs.size(); first += kLongestArray) {

@@ -19,8 +19,8 @@ struct SlurmOptions {
 // The batch script of an array: task i carries out jobs[i].
 std::string array_script(const Plan& plan, const std::vector<size_t>& jobs);
 
-// Submits the plan's missing jobs, which become queued, and adds them to `queued`. The transfers from one unfinished
-// source form an array that waits for it.
+// Submits the plan's missing jobs, which become queued, and adds them to `queued`. Those that need the same unfinished
+// jobs form an array that waits for them.
 void submit(Plan& plan, SlurmIds& queued, const SlurmOptions& options);
 
 }  // namespace bricks

@@ -8,6 +8,8 @@ namespace {
 
 using Names = std::vector<std::string>;
 
+constexpr const char* kFolder = "/runs";
+
 Grid grid_from(const std::string& text) {
   const TemporaryFolder folder;
   write_atomically(folder / "grid.json", text);
@@ -16,7 +18,10 @@ Grid grid_from(const std::string& text) {
 
 Names names_of(const std::vector<Job>& jobs) {
   Names names;
-  for (const Job& job : jobs) names.push_back(job.name + (job.source ? " after " + jobs.at(*job.source).name : ""));
+  for (const Job& job : jobs) {
+    names.push_back(job.name);
+    for (const size_t earlier : job.after) names.back() += " after " + jobs.at(earlier).name;
+  }
   return names;
 }
 
@@ -33,7 +38,7 @@ TEST_SUITE("cli") {
         R"({"seed": [0, 1], "steps": 1e3, "device": "cpu", // A comment.
       "experiments": {"a": {"batch": [16, "8e0"]}, "again": {"batch": 8},
                       "b": {"agent": "dreamer", "seed": 5, "rssm": {"deter": 64}}}})");
-    CHECK(names_of(expand(grid)) ==
+    CHECK(names_of(expand(grid, kFolder)) ==
           Names{"bricks-wm/walker_walk/seed-0", "bricks-wm/walker_walk/seed-1", "bricks-wm,batch=8/walker_walk/seed-0",
                 "bricks-wm,batch=8/walker_walk/seed-1", "dreamer,rssm.deter=64/walker_walk/seed-5"});
   }
@@ -42,11 +47,35 @@ TEST_SUITE("cli") {
     const Grid grid = grid_from(R"({"seed": [0, 1], "batch": 8, "task": ["walker_walk", "walker_run"], "experiments": {
       "a": {"agent": ["dreamer", "bricks-wm"]}, "b": {"from": "a", "from_task": "walker_run", "length": 32}}})");
     CHECK(
-        names_of(expand(grid, {"b"})) ==
+        names_of(expand(grid, kFolder, {"b"})) ==
         Names{
             "bricks-wm,batch=8/walker_run/seed-0", "bricks-wm,batch=8/walker_run/seed-1",
             "bricks-wm,batch=8/walker_run-to-walker_walk,length=32/seed-0 after bricks-wm,batch=8/walker_run/seed-0",
             "bricks-wm,batch=8/walker_run-to-walker_walk,length=32/seed-1 after bricks-wm,batch=8/walker_run/seed-1"});
+  }
+
+  TEST_CASE("a job that names a folder of the sweep waits for every job in it") {
+    const Grid grid = grid_from(R"({"agent": "dreamer", "experiments": {
+      "other": {"seed": 9},
+      "play": [{"folder": "walker", "task": "walker_run"}, {"folder": "walker", "seed": 1}],
+      "learn": {"agent": "bricks-wm", "data": "@walker/"},
+      "reuse": {"from": "learn", "task": "walker_run"}}})");
+    const std::vector<Job> jobs = expand(grid, kFolder, {"reuse"});
+    REQUIRE(jobs.size() == 4);
+    CHECK(jobs[0].name == "walker/dreamer/walker_run/seed-0");
+    CHECK(jobs[1].name == "walker/dreamer/walker_walk/seed-1");
+    CHECK(jobs[2].after == std::vector<size_t>{0, 1});
+    CHECK(jobs[2].given.at("data") == "/runs/walker");
+    CHECK(jobs[3].after == std::vector<size_t>{2});
+    CHECK(jobs[3].given.at("transfer.source") == "/runs/" + jobs[2].name);
+    CHECK(names_of(expand(grid, "/elsewhere", {"reuse"})) == names_of(jobs));
+  }
+
+  TEST_CASE("a grid reads the same as Windows saves it") {
+    const Grid grid = grid_from("\xEF\xBB\xBF// Seeds.\r\n{\r\n  \"seed\": [0, /* and */ 1] // Two.\r\n}\r\n");
+    CHECK(grid.shared == Axes{{"seed", {"0", "1"}}});
+    CHECK(input_error_of([] { grid_from(std::string(100'000, '[')); }).ends_with("nests deeper than 32 levels"));
+    CHECK(input_error_of([] { read_grid("modular"); }).find("modular-tasks") != std::string::npos);
   }
 
   TEST_CASE("a mistake anywhere in a grid is named") {
@@ -61,8 +90,12 @@ TEST_SUITE("cli") {
            "keeps its source's rssm.deter"},
           {R"({"ablation": "rbg"})", "needs a background"},
           {R"({"experiments": []})", "must name some"},
-          {R"({"seed": )", "is not a grid"}}) {
-      const std::string message = input_error_of([&] { expand(grid_from(mistake.first)); });
+          {R"({"experiments": {"a": {}, "a": {"batch": 8}}})", "gives \"a\" twice"},
+          {R"({"data": "@walker"})", "no earlier job lies there"},
+          {R"({"experiments": {"a": {"folder": "../up"}}})", "\"folder\" cannot be"},
+          {R"({"experiments": {"a": {"folder": "x"}, "b": {"folder": "x", "data": "@x"}}})", "would add to x"},
+          {R"({"seed": )", "is not valid JSON"}}) {
+      const std::string message = input_error_of([&] { expand(grid_from(mistake.first), kFolder); });
       CHECK_MESSAGE(message.find(mistake.second) != std::string::npos, message);
     }
   }
@@ -70,24 +103,26 @@ TEST_SUITE("cli") {
   TEST_CASE("the paper's grid is valid under every preset") {
     Grid grid = read_grid("paper");
     // Scratch, baselines, transfers, RBG, NI sources and transfers, no mask, interface scale 1.
-    CHECK(expand(grid).size() == 3 * (4 + 8 + 12 + 4 + 4 + 12 + 4 + 4));
+    CHECK(expand(grid, kFolder).size() == 3 * (4 + 8 + 12 + 4 + 4 + 12 + 4 + 4));
     for (const char* preset : {"small", "smoke"}) {
       grid.replace({{"preset", {preset}}, {"seed", {"7"}}});
-      CHECK(expand(grid, {"transfer"}).size() == 4 + 12);
+      CHECK(expand(grid, kFolder, {"transfer"}).size() == 4 + 12);
     }
-    for (const Job& job : expand(grid, {"ni"})) CHECK(job.resolved.at("loss.interface") == "0");
+    for (const Job& job : expand(grid, kFolder, {"ni"})) CHECK(job.resolved.at("loss.interface") == "0");
   }
 
   TEST_CASE("the DLPWM paper's grid is valid under every preset, and its world models go on online") {
     Grid grid = read_grid("dlpwm");
-    CHECK(expand(grid).size() == 2 * (1 + 1 + 2 + 1 + 3));  // Lift, its baseline, the arena, the graph, smoothing.
-    for (const Job& job : expand(grid)) CHECK(job.resolved.at("data").ends_with("data/" + job.resolved.at("task")));
-    const Job online = expand(grid, {"lift"})[0];
+    CHECK(expand(grid, kFolder).size() ==
+          2 * (1 + 1 + 2 + 1 + 3));  // Lift, its baseline, the arena, the graph, smoothing.
+    for (const Job& job : expand(grid, kFolder))
+      CHECK(job.resolved.at("data").ends_with("data/" + job.resolved.at("task")));
+    const Job online = expand(grid, kFolder, {"lift"})[0];
     grid.replace({{"steps", {"0"}}});
-    CHECK(expand(grid, {"lift"})[0].name == online.name);
+    CHECK(expand(grid, kFolder, {"lift"})[0].name == online.name);
     for (const char* preset : {"small", "smoke"}) {
       grid.replace({{"preset", {preset}}, {"seed", {"7"}}});
-      CHECK(expand(grid).size() == 8);
+      CHECK(expand(grid, kFolder).size() == 8);
     }
   }
 }

@@ -37,6 +37,24 @@ TEST_SUITE("cli") {
     CHECK(groups[1]["results"][0]["runs"] == 2);
   }
 
+  TEST_CASE("a job learns from the episodes of others, and a failure blocks all that follows from it") {
+    const TemporaryFolder folder;
+    write_atomically(folder / "grid.json", R"({"steps": 2000, "data": "", "experiments": {
+      "play": {"folder": "set", "agent": "dreamer", "seed": [0, 1]},
+      "learn": {"folder": "later", "agent": "dreamer", "data": "@set"},
+      "again": {"agent": "dreamer", "data": "@later", "steps": 0}}})");
+    const std::string sweep = kQuickSweep + "--out runs --grid grid.json --jobs 2";
+    const Outcome listed = run_command(folder, sweep + " --dry-run");
+    const fs::path obstacle = folder / job_folder(listed, 1) / "config.json.partial/file";
+    fs::create_directories(obstacle);
+    CHECK(job_states(run_command(folder, sweep)) == "done failed blocked blocked");
+
+    fs::remove_all(obstacle.parent_path());
+    CHECK(job_states(run_command(folder, sweep)) == "done done done done");
+    // Each player has one episode in each of its two environments.
+    CHECK(read_file(folder / job_folder(listed, 2) / "log.txt").find("4 episodes, 204 rows") != std::string::npos);
+  }
+
   TEST_CASE("Ctrl-C checkpoints a sweep, and the next one resumes it") {
     const TemporaryFolder folder;
     const std::string sweep = kQuickSweep + "--out runs --agent dreamer --seed 0 1 --steps ";

@@ -35,7 +35,8 @@ struct Cluster {
 TEST_SUITE("cli") {
   TEST_CASE("a batch script keeps paths as text, and succeeds only once its run has finished") {
     const TemporaryFolder folder;
-    const Plan plan(folder / (kAwkwardName + " \n#SBATCH"), expand({.experiments = {{"main"}}}));
+    const fs::path out = folder / (kAwkwardName + " \n#SBATCH");
+    const Plan plan(out, expand({.experiments = {{"main"}}}, out));
     const std::string program = fs::read_symlink("/proc/self/exe");
     std::string script = array_script(plan, {0});
     script.replace(script.find(program), program.size(), "./program");
@@ -49,6 +50,29 @@ TEST_SUITE("cli") {
       CHECK(job.poll() == (finished == "true" ? 0 : 1));
       CHECK(read_file(folder / "seen") == plan.run_folder(0).path.string());
     }
+    CHECK(!fs::exists(folder / "made"));
+  }
+
+  TEST_CASE("a batch script starts only once all that it needs has finished, and passes its settings on as text") {
+    const TemporaryFolder folder;
+    const fs::path out = folder / kAwkwardName;
+    const Grid grid{.experiments = {{.name = "play", .axes = {{"seed", {"0", "1"}}}, .folder = "set"},
+                                    {.name = "learn", .axes = {{"data", {"@set"}}}}}};
+    const Plan plan(out, expand(grid, out));
+    const std::string program = fs::read_symlink("/proc/self/exe");
+    std::string script = array_script(plan, {2});
+    script.replace(script.find(program), program.size(), "./program");
+    write_atomically(folder / "array.sh", script);
+    write_atomically(folder / "program", "#!/bin/sh\nprintf %s \"$4\" > seen\n");
+    fs::permissions(folder / "program", fs::perms::owner_all);
+    for (const size_t finished : {0, 1}) {
+      CHECK(!fs::exists(folder / "seen"));
+      fs::create_directories(plan.run_folder(finished).path);
+      write_atomically(plan.run_folder(finished).path / "result.json", R"({"finished":true})");
+      Process job({"env", "-C", folder.path(), "SLURM_ARRAY_TASK_ID=0", "bash", "array.sh"}, folder / "log");
+      wait_until([&] { return job.poll().has_value(); });
+    }
+    CHECK(read_file(folder / "seen") == "--data=" + (out / "set").string());
     CHECK(!fs::exists(folder / "made"));
   }
 }
@@ -71,6 +95,17 @@ TEST_SUITE("slurm" * doctest::skip()) {
     CHECK(job_states(run_command(folder, sweep)) == "done done done done");
     CHECK(is_queue_empty());
     CHECK(std::distance(fs::directory_iterator(folder.path()), {}) == 1);
+  }
+
+  TEST_CASE_FIXTURE(Cluster, "a job waits for several others, and its own follower for it") {
+    write_atomically(folder / "grid.json", R"({"steps": 2000, "experiments": {
+      "play": {"folder": "set", "seed": [0, 1]},
+      "learn": {"folder": "later", "data": "@set"},
+      "again": {"data": "@later", "steps": 0}}})");
+    const std::string sweep = kQuickSweep + "--grid grid.json --slurm --out runs";
+    CHECK(job_states(run_command(folder, sweep)) == "queued queued queued queued");
+    wait_until(is_queue_empty);
+    CHECK(job_states(run_command(folder, sweep)) == "done done done done");
   }
 
   TEST_CASE_FIXTURE(Cluster, "a job checkpoints and goes on after pre-emption and at its time limit") {
