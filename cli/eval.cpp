@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 
 #include "cli/report/video.h"
+#include "cli/run_identity.h"
+#include "cli/run_report.h"
 #include "cli/saved_run.h"
 #include "cli/session.h"
 
@@ -17,14 +19,15 @@ Reply eval_command(const Request& request) {
   if (request.video) overrides["render"] = "true";
   const SavedRun run(RunFolder{request.folder}, overrides);
   const RunConfig& config = run.config;
+  if (!has_policy(resolved_settings(config))) throw InputError(next_stage_text({request.folder}));
 
   const Evaluation evaluation =
       Evaluator(config, *run.agent).run(request.episodes.value_or(config.final_episodes)).value();
   Reply reply;
   reply.json = {{"agent", config.agent}, {"task", config.task}, {"step", run.step}};
-  add_evaluation(evaluation, reply.json);
   reply.text = fmt::format("{} on {} at step {}: {}\nReturns: {:.1f}\n", config.agent, config.task, run.step,
                            evaluation_text(evaluation), fmt::join(evaluation.returns, " "));
+  add_evaluation(evaluation, config.task, reply);
   if (request.video) {
     write_video(*request.video, evaluation.video, kVideoFramesPerSecond);
     reply.json["video"] = request.video->string();

@@ -27,7 +27,9 @@ std::vector<double> default_steps(const std::vector<Group>& groups) {
 void add_published(const fs::path& file, Study& study) {
   const std::vector<Group> own = study.groups;
   for (Group& group : read_published(file)) {
-    if (std::ranges::find(own, group.task, &Group::task) == own.end()) continue;
+    const auto match = std::ranges::find(own, group.task, [](const Group& other) { return identifier(other.task); });
+    if (match == own.end()) continue;
+    group.task = match->task;
     const auto is_twin = [&](const Group& other) { return other.task == group.task && other.name() == group.name(); };
     if (std::ranges::any_of(own, is_twin)) {
       throw InputError(fmt::format("{} repeats the method {:?} of an earlier file; rename one or join the files.",
@@ -86,9 +88,10 @@ std::string table_text(const Table& table) {
   rows.insert(rows.begin(), table.columns)->front() = table.title;
   std::vector<size_t> widths(table.columns.size());
   for (auto& row : rows) {
-    row[0] = printable(row[0]);
-    for (size_t column = 0; column < row.size(); ++column)
+    for (size_t column = 0; column < row.size(); ++column) {
+      row[column] = printable(row[column]);
       widths[column] = std::max(widths[column], row[column].size());
+    }
   }
   std::string text;
   for (const auto& row : rows) {
@@ -99,9 +102,22 @@ std::string table_text(const Table& table) {
   return text + "\n";
 }
 
-Json group_json(const Group& group, const std::vector<double>& steps) {
+Json final_json(const Group& group, const std::string& metric) {
+  if (group.is_published) return nullptr;
+  const auto [value, paper, measured, hours, source_hours] = final_result(group, metric);
+  return {{"step", group.budget},
+          {"runs", value.runs},
+          {"mean", value.mean},
+          {"mean_ci95", value.margin},
+          {"paper_score", paper.mean},
+          {"measured_score", measured.mean},
+          {"hours", hours},
+          {"source_hours", source_hours}};
+}
+
+Json group_json(const Group& group, const Study& study) {
   Json results = Json::array();
-  for (const double step : steps) {
+  for (const double step : study.steps) {
     const Estimate value = mean_value(group.runs, step), area = mean_area(group.runs, step);
     results.push_back({{"step", step},
                        {"runs", value.runs},
@@ -110,9 +126,11 @@ Json group_json(const Group& group, const std::vector<double>& steps) {
                        {"auc", area.mean},
                        {"auc_ci95", area.margin}});
   }
-  return {{"method", group.name()}, {"task", group.task},        {"agent", group.agent},
-          {"source", group.source}, {"settings", group.variant}, {"published", group.is_published},
-          {"seeds", group.seeds},   {"folders", group.folders},  {"results", results}};
+  return {{"method", group.name()},    {"task", group.task},
+          {"agent", group.agent},      {"source", group.source},
+          {"settings", group.variant}, {"published", group.is_published},
+          {"seeds", group.seeds},      {"folders", group.folders},
+          {"results", results},        {"final", final_json(group, study.metric)}};
 }
 
 }  // namespace
@@ -124,7 +142,7 @@ Reply report_command(const Request& request) {
 
   Reply reply;
   reply.json = {{"report", files[0]}, {"csv", sheets}, {"metric", study.metric}, {"notes", study.notes}};
-  for (const Group& group : study.groups) reply.json["groups"].push_back(group_json(group, study.steps));
+  for (const Group& group : study.groups) reply.json["groups"].push_back(group_json(group, study));
   for (const Table& table : summary_tables(study)) reply.text += table_text(table);
   for (const std::string& note : study.notes) reply.text += printable(note) + "\n";
   reply.text += fmt::format("The report is {}, with its figures in {}\n", files[0], fmt::join(sheets, ", "));

@@ -8,6 +8,8 @@
 #include "cli/progress.h"
 #include "cli/report/clip_panels.h"
 #include "cli/report/page.h"
+#include "cli/run_identity.h"
+#include "envs/prompts.h"
 #include "rl/evaluation.h"
 
 namespace bricks {
@@ -37,7 +39,9 @@ void add_chart(const History& history, Chart chart, const Labels& labels, Page& 
     if (history.contains(key)) chart.curves.push_back(curve_of(history.at(key), label));
   }
   chart.x_label = "simulator steps";
-  if (!chart.curves.empty()) page.charts.push_back(std::move(chart));
+  // A run that has only learnt offline has one point, at step 0, which its figures give.
+  if (std::ranges::any_of(chart.curves, [](const Curve& curve) { return curve.x.back() > 0; }))
+    page.charts.push_back(std::move(chart));
 }
 
 // The losses under `prefix`, by their last word: "loss/agent/dynamics" shares a chart with "loss/background/dynamics".
@@ -81,12 +85,21 @@ void add_charts(const History& history, Page& page) {
   }
 }
 
-void add_figures(const History& history, Page& page) {
+void add_figures(const History& history, const std::string& task, Page& page) {
   auto latest = [&](const char* key) { return history.at(key).values.back(); };
   if (history.contains("eval/score")) {
     page.figures.push_back(
         {"Evaluation return", short_number(latest("eval/score")),
          fmt::format("mean of {} at step {}", latest("eval/episodes"), history.at("eval/score").steps.back())});
+    if (const TaskPrompt* constants = find_prompt(task)) {
+      const NormalisedScore score = normalised_score(*constants, latest("eval/score"));
+      const auto add_score = [&](const char* label, double value, double random) {
+        page.figures.push_back({label, fmt::format("{:.2f}", value),
+                                fmt::format("random {:.0f}, expert {:.0f}", random, constants->expert)});
+      };
+      add_score("Score (paper)", score.paper, constants->random);
+      add_score("Score (measured)", score.measured, constants->measured_random);
+    }
   }
   if (history.contains("mask/iou")) {
     page.figures.push_back({"Mask overlap", fmt::format("{:.2f}", latest("mask/iou")),
@@ -121,14 +134,28 @@ Animation open_loop_animation(const NamedArrays& pictures) {
   return animation;
 }
 
+std::string subtitle(const RunConfig& config) {
+  const bool is_online = config.steps > 0;
+  std::string text =
+      fmt::format("Preset {}, seed {}, a budget of {} {}", to_string(config.settings.preset()), config.seed,
+                  short_number(static_cast<double>(is_online ? config.steps : config.offline_updates)),
+                  is_online ? "steps" : "offline updates");
+  for (const Setting& setting : config.settings.declared()) {
+    const std::string value = to_string(setting.value);
+    if (setting.name == "prompt" && !value.empty()) text += fmt::format(", prompted with “{}”", value);
+  }
+  return text;
+}
+
 }  // namespace
 
+bool has_policy(const SettingTexts& resolved) { return !resolved.contains("stage") || resolved.at("stage") != "1"; }
+
 void write_run_report(const RunFolder& folder, const RunConfig& config, const NamedArrays& pictures) {
-  const History history = read_metrics(folder.metrics());
-  Page page{.title = fmt::format("{} on {}", config.agent, config.task),
-            .subtitle = fmt::format("Preset {}, seed {}, a budget of {} steps", to_string(config.settings.preset()),
-                                    config.seed, short_number(static_cast<double>(config.steps)))};
-  add_figures(history, page);
+  History history = read_metrics(folder.metrics());
+  if (!has_policy(resolved_settings(config))) history.erase("eval/score");
+  Page page{.title = fmt::format("{} on {}", config.agent, config.task), .subtitle = subtitle(config)};
+  add_figures(history, config.task, page);
   add_charts(history, page);
   if (!pictures.empty()) page.animations.push_back(open_loop_animation(pictures));
   for (const Setting& setting : config.settings.declared()) {

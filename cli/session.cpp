@@ -1,6 +1,6 @@
 #include "cli/session.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -9,7 +9,9 @@
 
 #include "cli/progress.h"
 #include "cli/report/chart.h"
+#include "cli/run_identity.h"
 #include "cli/run_report.h"
+#include "envs/prompts.h"
 
 namespace bricks {
 namespace {
@@ -100,15 +102,31 @@ std::string evaluation_text(const Evaluation& evaluation) {
   return text;
 }
 
-void add_evaluation(const Evaluation& evaluation, Json& json) {
-  json["returns"] = evaluation.returns;
-  json["mean_return"] = evaluation.metrics.at("eval/score");
-  for (const auto& [name, value] : evaluation.metrics) json[name] = value;
+void add_evaluation(const Evaluation& evaluation, const std::string& task, Reply& reply) {
+  const double mean_return = evaluation.metrics.at("eval/score");
+  reply.json["returns"] = evaluation.returns;
+  reply.json["mean_return"] = mean_return;
+  if (const TaskPrompt* constants = find_prompt(task)) {
+    const NormalisedScore score = normalised_score(*constants, mean_return);
+    reply.json["paper_score"] = score.paper;
+    reply.json["measured_score"] = score.measured;
+    reply.text += fmt::format(
+        "Normalised score {:.2f} by the paper's returns (random {}, expert {}); {:.2f} by the measured random "
+        "{:.0f}.\n",
+        score.paper, constants->random, constants->expert, score.measured, constants->measured_random);
+  }
+  for (const auto& [name, value] : evaluation.metrics) reply.json[name] = value;
+}
+
+std::string next_stage_text(const RunFolder& folder) {
+  return fmt::format(
+      "This run holds a world model and no policy yet. Next: bricks train --from {} --prompt TEXT --out DIR",
+      shell_word(folder.path));
 }
 
 std::string shell_word(const std::filesystem::path& path) {
   std::string quoted = "'";
-  bool is_plain = true;
+  bool is_plain = !path.empty();
   for (const unsigned char letter : path.string()) {
     is_plain = is_plain && (std::isalnum(letter) != 0 || std::strchr("/._-+=:,@", letter) != nullptr);
     quoted += letter == '\'' ? "'\\''" : std::string(1, static_cast<char>(letter));
@@ -148,11 +166,17 @@ Reply run_session(const Request& request, Trainer& trainer, std::optional<Checkp
                 {"seconds", loop.seconds()},      {"report", folder.report().string()}};
   if (config.offline_updates > 0) reply.json["offline_updates"] = trainer.offline_updates();
   if (last) {
-    add_evaluation(*last, reply.json);
-    const std::string offline =
-        config.offline_updates > 0 ? fmt::format("{} offline updates and ", config.offline_updates) : "";
-    reply.text = fmt::format("Finished {}{} steps in {}: {}.\nThe report is {}\n", offline, trainer.step(),
-                             duration_text(loop.seconds()), evaluation_text(*last), folder.report().string());
+    std::vector<std::string> work;
+    if (config.offline_updates > 0) work.push_back(fmt::format("{} offline updates", config.offline_updates));
+    if (trainer.step() > 0) work.push_back(fmt::format("{} steps", trainer.step()));
+    reply.text = fmt::format("Finished {} in {}", fmt::join(work, " and "), duration_text(loop.seconds()));
+    if (has_policy(resolved_settings(config))) {
+      reply.text += fmt::format(": {}.\n", evaluation_text(*last));
+      add_evaluation(*last, config.task, reply);
+    } else {
+      reply.text += ".\n" + next_stage_text(folder) + "\n";
+    }
+    reply.text += fmt::format("The report is {}\n", folder.report().string());
   } else {
     const std::string place =
         trainer.is_offline() ? fmt::format("offline update {} of {}", trainer.offline_updates(), config.offline_updates)

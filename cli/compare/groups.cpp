@@ -3,82 +3,47 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
 
-#include "cli/run_identity.h"
+#include "cli/compare/runs.h"
+#include "cli/run_report.h"
 #include "rl/metrics.h"
-#include "rl/run_folder.h"
+#include "tensor/error.h"
 
 namespace bricks {
 namespace {
 
 namespace fs = std::filesystem;
 
-struct Run {
-  RunFolder folder;
-  SettingTexts settings;
-  SettingTexts chosen;  // Those that are not at their defaults.
-
-  std::string setting(const std::string& name) const { return settings.contains(name) ? settings.at(name) : ""; }
-};
-
-// Follows links, and visits each folder once. Returns whether the folder has any run in or under it.
-bool find_runs(const fs::path& path, std::map<fs::path, bool>& visited, std::vector<RunFolder>& found) {
-  const auto [entry, is_new] = visited.emplace(fs::canonical(path), false);
-  bool& has_runs = entry->second;
-  if (!is_new) return has_runs;
-  if (const RunFolder folder{path}; fs::exists(folder.config()) && fs::exists(folder.metrics())) {
-    found.push_back(folder);
-    return has_runs = true;
-  }
-  for (const fs::path& child : std::set<fs::path>(fs::directory_iterator(path), {})) {
-    if (fs::is_directory(child) && find_runs(child, visited, found)) has_runs = true;
-  }
-  return has_runs;
-}
-
-Run read_run(const RunFolder& folder) {
-  Run run{folder, read_settings(folder.config()), {}};
-  if (run.setting("agent").empty() || run.setting("task").empty()) {
-    throw InputError(fmt::format("{} names no agent or no task, so it is not a run's.", folder.config().string()));
-  }
-  try {
-    const RunConfig config(run.settings);
-    run.settings = resolved_settings(config);
-    run.chosen = chosen_settings(config);
-  } catch (const InputError&) {
-    run.chosen = run.settings;  // Another build wrote it, whose defaults are not known here.
-  }
-  return run;
-}
-
-std::vector<Run> read_runs(const std::vector<fs::path>& paths) {
-  std::map<fs::path, bool> visited;
-  std::vector<RunFolder> folders;
-  for (const fs::path& path : paths) {
-    if (fs::is_directory(path) && find_runs(path, visited, folders)) continue;
-    throw InputError(fmt::format("{} holds no runs. Name run folders, or folders that contain some.", path.string()));
-  }
-  std::vector<Run> runs(folders.size());
-  std::ranges::transform(folders, runs.begin(), read_run);
-  return runs;
+// Whether a setting tells the run from any other of its agent's.
+bool sets_apart(const std::string& name, const FoundRun& run, const std::vector<FoundRun>& all) {
+  if (name == "prompt") return true;  // It is not the task's own.
+  const auto among_peers = [&](const auto& holds) {
+    return std::ranges::any_of(all, [&](const FoundRun& other) {
+      // Each body has its own data, which is no variant.
+      const bool is_alike = other.setting("task") == run.setting("task") && other.source == run.source &&
+                            other.earlier_runs == run.earlier_runs;
+      return other.setting("agent") == run.setting("agent") && (is_alike || !name.ends_with("data")) && holds(other);
+    });
+  };
+  // A source's setting that its followers all share is listed once, as theirs.
+  const auto is_not_handed_on = [&](const FoundRun& other) {
+    return other.settings.contains(name) && other.setting(name) != other.setting(name.substr(name.find('.') + 1));
+  };
+  if (name.starts_with("from.") && !among_peers(is_not_handed_on)) return false;
+  return among_peers([&](const FoundRun& other) { return other.setting(name) != run.setting(name); });
 }
 
 // Leaving out defaults keeps names short, and merges no groups: where two runs first differ, one is off the default.
-std::string variant_of(const Run& run, const std::vector<Run>& all) {
+std::string variant_of(const FoundRun& run, const std::vector<FoundRun>& all) {
   std::vector<std::string> parts;
-  for (const auto& setting : run.chosen) {
-    const auto differs = [&](const Run& other) {
-      return other.setting("agent") == run.setting("agent") && other.setting(setting.first) != setting.second;
-    };
-    if (names_variant(setting.first) && std::ranges::any_of(all, differs)) {
-      parts.push_back(setting.first + "=" + setting.second);
-    }
+  for (const auto& [name, value] : run.chosen) {
+    if (!sets_apart(name, run, all)) continue;
+    parts.push_back(name == "prompt" ? fmt::format("prompt={:?}", value) : fmt::format("{}={}", name, value));
   }
   return fmt::to_string(fmt::join(parts, ", "));
 }
 
-[[noreturn]] void refuse_metric(const std::string& metric, const std::vector<Run>& runs) {
+[[noreturn]] void refuse_metric(const std::string& metric, const std::vector<FoundRun>& runs) {
   std::vector<std::string> names;
   for (const auto& entry : read_metrics(runs.front().folder.metrics())) names.push_back(entry.first);
   const std::string hint = names.empty() ? "" : fmt::format(", such as {:?}", nearest_name(metric, names));
@@ -94,9 +59,11 @@ std::string Group::name() const {
 
 std::vector<Group> read_groups(const std::vector<fs::path>& folders, const std::string& metric,
                                std::vector<std::string>& notes) {
-  const std::vector<Run> runs = read_runs(folders);
+  std::vector<FoundRun> runs = read_runs(folders, notes);
+  std::erase_if(runs, [&](const FoundRun& run) { return metric == "eval/score" && !has_policy(run.settings); });
+  if (runs.empty()) throw InputError("These runs hold world models and no policy yet; train some with --from.");
   std::map<std::vector<std::string>, Group> by_key;
-  for (const Run& run : runs) {
+  for (const FoundRun& run : runs) {
     const std::string path = run.folder.path.string(), seed = run.setting("seed");
     const MetricSeries logged = read_metrics(run.folder.metrics(), metric)[metric];
     Series series({logged.steps.begin(), logged.steps.end()}, logged.values);
@@ -106,7 +73,7 @@ std::vector<Group> read_groups(const std::vector<fs::path>& folders, const std::
     }
     const Group blank{.task = run.setting("task"),
                       .agent = run.setting("agent"),
-                      .source = run.setting(kSourceTask),
+                      .source = run.source,
                       .variant = variant_of(run, runs),
                       .budget = std::strtod(run.setting("steps").c_str(), nullptr)};
     Group& group = by_key.try_emplace({blank.task, blank.agent, blank.variant, blank.source}, blank).first->second;
@@ -120,6 +87,8 @@ std::vector<Group> read_groups(const std::vector<fs::path>& folders, const std::
     group.runs.push_back(std::move(series));
     group.seeds.push_back(seed);
     group.folders.push_back(path);
+    group.hours.push_back(run.hours);
+    group.source_hours.push_back(run.source_hours);
   }
   if (by_key.empty()) refuse_metric(metric, runs);
   std::vector<Group> groups;

@@ -12,14 +12,15 @@ namespace bricks {
 struct Group {
   std::string task;
   std::string agent;         // Or the method of a published curve.
-  std::string source = {};   // The task that the background came from; empty for training from scratch.
+  std::string source = {};   // As in FoundRun; empty for training from scratch.
   std::string variant = {};  // What sets it apart from the agent's other runs: "ablation=rbg, batch=8".
   bool is_published = false;
   double budget = 0;  // In steps.
 
-  // One entry for each run. Published curves have no folders.
+  // One entry for each run. Published curves have no folders and no hours.
   std::vector<Series> runs = {};
   std::vector<std::string> seeds = {}, folders = {};
+  std::vector<double> hours = {}, source_hours = {};
 
   std::string name() const;  // "bricks-wm from walker_walk, ablation=rbg"
 };
@@ -28,6 +29,8 @@ struct Group {
 // means should know: runs without the metric, unfinished runs and repeated seeds.
 std::vector<Group> read_groups(const std::vector<std::filesystem::path>& folders, const std::string& metric,
                                std::vector<std::string>& notes);
+
+std::string identifier(std::string text);  // "Walker Walk" and "walker-walk" are both walker_walk.
 
 // A group for each method and task in a CSV file with the columns method, task, seed, env_step and return.
 std::vector<Group> read_published(const std::filesystem::path& path);

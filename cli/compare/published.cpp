@@ -18,22 +18,16 @@ namespace {
 
 using Line = std::vector<std::string>;
 
+constexpr size_t kLargestFile = 64 << 20;
+
 enum Column : uint8_t { kMethod, kTask, kSeed, kStep, kReturn, kColumnCount };
 const std::array<std::string, kColumnCount> kColumnNames{"method", "task", "seed", "env_step", "return"};
-
-// "Walker Walk" and "walker-walk" are both walker_walk.
-std::string identifier(std::string text) {
-  for (char& letter : text) {
-    letter = letter == ' ' || letter == '-' ? '_' : static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  }
-  return text;
-}
 
 class Sheet {
  public:
   // The header is the first line that has all the columns, and it also settles the delimiter.
   explicit Sheet(const std::filesystem::path& path) : path_(path.string()) {
-    const std::string content = read_file(path);
+    const std::string content = read_file(path, kLargestFile);
     for (const char delimiter : {',', ';', '\t'}) {
       lines_ = parse_csv(content, delimiter);
       has_decimal_commas_ = delimiter != ',';
@@ -78,7 +72,7 @@ class Sheet {
 
   double value() const {
     const std::string word = identifier(cell(kReturn));
-    return word.empty() || word == "na" || word == "n/a" ? NAN : number(kReturn);
+    return word.empty() || word == "na" || word == "n/a" || word == "#n/a" ? NAN : number(kReturn);
   }
 
   [[noreturn]] void refuse(const std::string& problem) const {
@@ -118,6 +112,13 @@ class Sheet {
 };
 
 }  // namespace
+
+std::string identifier(std::string text) {
+  for (char& letter : text) {
+    letter = letter == ' ' || letter == '-' ? '_' : static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  }
+  return text;
+}
 
 std::vector<Group> read_published(const std::filesystem::path& path) {
   struct Points {

@@ -5,6 +5,8 @@
 #include <map>
 #include <tuple>
 
+#include "envs/prompts.h"
+
 namespace bricks {
 namespace {
 
@@ -17,6 +19,18 @@ std::vector<CsvRow> summary_sheet(const Study& study) {
       rows.push_back({group.name(), group.task, group.agent, group.source, group.variant, step,
                       static_cast<double>(value.runs), value.mean, value.margin, area.mean, area.margin});
     }
+  }
+  return rows;
+}
+
+std::vector<CsvRow> final_sheet(const Study& study) {
+  std::vector<CsvRow> rows{{"method", "task", "env_step", "runs", "mean", "mean_ci95", "paper_score",
+                            "paper_score_ci95", "measured_score", "measured_score_ci95", "hours", "source_hours"}};
+  for (const Group& group : study.groups) {
+    if (group.is_published) continue;
+    const auto [value, paper, measured, hours, source_hours] = final_result(group, study.metric);
+    rows.push_back({group.name(), group.task, group.budget, static_cast<double>(value.runs), value.mean, value.margin,
+                    paper.mean, paper.margin, measured.mean, measured.margin, hours, source_hours});
   }
   return rows;
 }
@@ -70,8 +84,25 @@ std::vector<std::string> Study::tasks() const {
   return names;
 }
 
-bool Study::has_transfers() const {
-  return std::ranges::any_of(groups, [](const Group& group) { return !group.source.empty(); });
+bool Study::has_transfers(double step) const {
+  return std::ranges::any_of(groups, [&](const Group& group) { return !group.source.empty() && group.budget >= step; });
+}
+
+Result final_result(const Group& group, const std::string& metric) {
+  const TaskPrompt* constants = metric == "eval/score" ? find_prompt(group.task) : nullptr;
+  std::vector<double> values, paper, measured, hours, source_hours;
+  for (size_t run = 0; run < group.runs.size(); ++run) {
+    const std::optional<double> value = group.runs[run].value_at(group.budget);
+    if (!value) continue;
+    values.push_back(*value);
+    hours.push_back(group.hours[run]);
+    source_hours.push_back(group.source_hours[run]);
+    if (constants == nullptr) continue;
+    const NormalisedScore score = normalised_score(*constants, *value);
+    paper.push_back(score.paper);
+    measured.push_back(score.measured);
+  }
+  return {estimate(values), estimate(paper), estimate(measured), estimate(hours).mean, estimate(source_hours).mean};
 }
 
 std::vector<MatrixRow> transfer_matrix(const Study& study) {
@@ -91,6 +122,7 @@ std::vector<MatrixRow> transfer_matrix(const Study& study) {
 
 std::vector<std::pair<std::string, std::vector<CsvRow>>> study_sheets(const Study& study) {
   return {{"summary", summary_sheet(study)},
+          {"final", final_sheet(study)},
           {"curves", curves_sheet(study)},
           {"runs", runs_sheet(study)},
           {"matrix", matrix_sheet(study)}};

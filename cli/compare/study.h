@@ -14,8 +14,17 @@ struct Study {
   std::vector<std::string> notes;
 
   std::vector<std::string> tasks() const;
-  bool has_transfers() const;
+  bool has_transfers(double step) const;  // Whether a run with a source has a budget that reaches the step.
 };
+
+// What a group's runs reach at their budget, and what that took. NaN stands for whatever is unknown.
+struct Result {
+  Estimate value;
+  Estimate paper_score, measured_score;  // The return, normalised; of no runs where the task has no constants.
+  double hours = 0, source_hours = 0;    // Means over the runs that reach it.
+};
+
+Result final_result(const Group& group, const std::string& metric);  // Not of a published group.
 
 // A row of the source-by-target matrix.
 struct MatrixRow {
@@ -25,7 +34,7 @@ struct MatrixRow {
 
 std::vector<MatrixRow> transfer_matrix(const Study& study);  // Transfers, then runs from scratch, then published ones.
 
-std::vector<Table> summary_tables(const Study& study);  // One for each task.
+std::vector<Table> summary_tables(const Study& study);  // One for each task with curves, then the final results.
 Page study_page(const Study& study);
 std::vector<std::pair<std::string, std::vector<CsvRow>>> study_sheets(const Study& study);  // With their names.
 

@@ -13,11 +13,19 @@ constexpr const char* kNothing = "-";
 
 std::string metric_name(const Study& study) { return study.metric == "eval/score" ? "Return" : study.metric; }
 
+// It has learnt from recorded episodes alone, and so has one value and no curve.
+bool is_offline(const Group& group) { return !group.is_published && group.budget == 0; }
+
+bool has_curves(const Study& study, const std::string& task) {
+  return std::ranges::any_of(study.groups,
+                             [&](const Group& group) { return group.task == task && !is_offline(group); });
+}
+
 // "746 ± 4", "0.612 ± 0.031"; with "(2 runs)" if some of the group's runs do not reach the step.
-std::string estimate_text(const Estimate& estimate, const Group& group) {
+std::string estimate_text(const Estimate& estimate, const Group& group, int most_decimals = 8) {
   if (estimate.runs == 0) return kNothing;
   const double size = std::fmax(std::abs(estimate.mean), estimate.margin);
-  const int decimals = size == 0 ? 0 : std::clamp(2 - static_cast<int>(std::floor(std::log10(size))), 0, 8);
+  const int decimals = size == 0 ? 0 : std::clamp(2 - static_cast<int>(std::floor(std::log10(size))), 0, most_decimals);
   std::string text = fmt::format("{:.{}f}", estimate.mean, decimals);
   if (estimate.runs > 1) text += fmt::format(" ± {:.{}f}", estimate.margin, decimals);
   if (estimate.runs < std::ssize(group.runs)) {
@@ -28,9 +36,10 @@ std::string estimate_text(const Estimate& estimate, const Group& group) {
 
 Curve mean_curve(const Group& group, double horizon) {
   Curve curve{.label = group.name(), .x = {}, .y = {}};
-  for (double step : all_steps(group.runs)) {
+  const bool is_level = is_offline(group);
+  for (double step : is_level ? std::vector{0.0, horizon} : all_steps(group.runs)) {
     step = std::min(step, horizon);
-    const Estimate value = mean_value(group.runs, step);
+    const Estimate value = mean_value(group.runs, is_level ? 0 : step);
     curve.x.push_back(step);
     curve.y.push_back(value.mean);
     curve.low.push_back(value.mean - value.margin);
@@ -61,6 +70,7 @@ class ChartFamily {
       if (group.is_published || group.task != task) continue;
       horizon = std::max(horizon, std::min(group.budget, all_steps(group.runs).back()));
     }
+    if (horizon == 0) horizon = last_step(task);
     for (const Group& group : study_.groups) {
       const auto place = places_.find(place_of(group));
       if (group.task != task || place == places_.end() || !(group.source.empty() || group.source == source)) continue;
@@ -70,6 +80,13 @@ class ChartFamily {
   }
 
  private:
+  double last_step(const std::string& task) const {
+    double step = 0;
+    for (const Group& group : study_.groups)
+      step = std::max(step, group.task == task ? all_steps(group.runs).back() : 0);
+    return step;
+  }
+
   using Place = std::tuple<bool, bool, std::string, std::string>;
   static Place place_of(const Group& group) {
     return {group.is_published, group.source.empty(), group.variant, group.agent};
@@ -82,7 +99,7 @@ class ChartFamily {
 std::vector<Chart> charts(const Study& study) {
   std::set<std::pair<std::string, std::string>> routes;
   for (const Group& group : study.groups) {
-    if (!group.is_published) routes.emplace(group.source, group.task);
+    if (!group.is_published && has_curves(study, group.task)) routes.emplace(group.source, group.task);
   }
   const ChartFamily scratch(study, false), transfers(study, true);
   std::vector<Chart> drawn;
@@ -91,19 +108,52 @@ std::vector<Chart> charts(const Study& study) {
   return drawn;
 }
 
+// At step 0 there is no area, and only runs that learn offline have anything to show.
 Table matrix_table(const Study& study, double step) {
-  Table table{.title = fmt::format("Source by target at {} steps", short_number(step)),
-              .columns = study.tasks(),
-              .caption = fmt::format("{} above, AUC below. Steps on the source are not counted.", metric_name(study))};
+  Table table{.title = "Source by target, offline", .columns = study.tasks(), .caption = metric_name(study) + "."};
+  if (step > 0) {
+    table.title = fmt::format("Source by target at {} steps", short_number(step));
+    table.caption = fmt::format("{} above, AUC below. Steps on the source are not counted.", metric_name(study));
+  }
   table.columns.insert(table.columns.begin(), "Method and source");
   for (const MatrixRow& source : transfer_matrix(study)) {
-    std::vector<std::string>& row = table.rows.emplace_back(1, source.name);
+    std::vector<std::string> row{source.name};
     for (const Group* group : source.targets) {
-      const bool is_known = group && mean_value(group->runs, step).runs > 0;
-      row.push_back(is_known ? estimate_text(mean_value(group->runs, step), *group) + "\n" +
-                                   estimate_text(mean_area(group->runs, step), *group)
-                             : kNothing);
+      const bool is_known = group && mean_value(group->runs, step).runs > 0 && (step > 0 || is_offline(*group));
+      row.push_back(is_known ? estimate_text(mean_value(group->runs, step), *group) : kNothing);
+      if (is_known && step > 0) row.back() += "\n" + estimate_text(mean_area(group->runs, step), *group);
     }
+    if (std::ranges::count(row, kNothing) < std::ssize(source.targets)) table.rows.push_back(std::move(row));
+  }
+  return table;
+}
+
+std::string hours_text(double hours) {
+  return hours > 0 ? fmt::format("{:.{}f}", hours, hours < 0.1 ? 4 : 2) : kNothing;
+}
+
+Table final_table(const Study& study) {
+  Table table{.title = "At the end of training",
+              .columns = {"Method", "Task", "Runs", "Steps", metric_name(study), "Score (paper)", "Score (measured)",
+                          "Hours", "Source's hours"},
+              .caption = "Hours are those of one run. A source's are spent once, for all the runs that start from it."};
+  for (const Group& group : study.groups) {
+    if (group.is_published) continue;
+    const Result result = final_result(group, study.metric);
+    table.rows.push_back({group.name(), group.task, std::to_string(group.runs.size()), short_number(group.budget),
+                          estimate_text(result.value, group), estimate_text(result.paper_score, group, 2),
+                          estimate_text(result.measured_score, group, 2), hours_text(result.hours),
+                          hours_text(result.source_hours)});
+  }
+  for (int column = static_cast<int>(table.columns.size()) - 1; column > 4; --column) {  // Drops the empty ones.
+    if (std::ranges::any_of(table.rows, [&](const auto& row) { return row[column] != kNothing; })) continue;
+    table.columns.erase(table.columns.begin() + column);
+    for (auto& row : table.rows) row.erase(row.begin() + column);
+  }
+  if (std::ranges::count(table.columns, "Score (paper)") > 0) {
+    table.caption.insert(0,
+                         "A score is 1 at the paper's expert return, and 0 at the random return that the paper gives "
+                         "or that is measured here. ");
   }
   return table;
 }
@@ -111,18 +161,22 @@ Table matrix_table(const Study& study, double step) {
 }  // namespace
 
 std::vector<Table> summary_tables(const Study& study) {
+  std::vector<double> steps = study.steps;
+  if (steps.size() > 1) std::erase(steps, 0);
   std::vector<std::string> columns{"Method", "Runs"};
-  for (const double step : study.steps) columns.push_back(metric_name(study) + " at " + short_number(step));
-  for (const double step : study.steps) columns.push_back("AUC to " + short_number(step));
+  for (const double step : steps) columns.push_back(metric_name(study) + " at " + short_number(step));
+  for (const double step : steps) columns.push_back("AUC to " + short_number(step));
   std::vector<Table> tables;
   for (const Group& group : study.groups) {
+    if (is_offline(group)) continue;
     if (tables.empty() || tables.back().title != group.task) tables.push_back({group.task, columns});
     std::vector<std::string> row{group.name(), std::to_string(group.runs.size())};
     for (const auto measure : {mean_value, mean_area}) {
-      for (const double step : study.steps) row.push_back(estimate_text(measure(group.runs, step), group));
+      for (const double step : steps) row.push_back(estimate_text(measure(group.runs, step), group));
     }
     tables.back().rows.push_back(std::move(row));
   }
+  tables.push_back(final_table(study));
   return tables;
 }
 
@@ -139,8 +193,8 @@ Page study_page(const Study& study) {
     for (const std::string& note : study.notes) notes.rows.push_back({note});
   }
   for (const Table& table : summary_tables(study)) page.tables.push_back(table);
-  if (study.has_transfers()) {
-    for (const double step : study.steps) page.tables.push_back(matrix_table(study, step));
+  for (const double step : study.steps) {
+    if (study.has_transfers(step)) page.tables.push_back(matrix_table(study, step));
   }
   return page;
 }

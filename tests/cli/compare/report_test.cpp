@@ -1,3 +1,4 @@
+#include "envs/prompts.h"
 #include "rl/metrics.h"
 #include "rl/run_config.h"
 #include "tests/cli/command.h"
@@ -24,6 +25,16 @@ void write_seeds(const TemporaryFolder& folder) {
   write_run(folder / "runs/a/0", {{"seed", "0"}}, {0, 10});
   write_run(folder / "runs/a/1", {{"seed", "1"}, {"device", "cpu"}}, {4, 20});
   write_run(folder / "runs/a/2", {{"seed", "2"}, {"threads", "3"}}, {8, 30});
+}
+
+// As another build might have written it: 30 minutes of offline training, and one evaluation.
+void write_stage(const fs::path& folder, nlohmann::json settings, double score) {
+  MetricsLog log(folder);
+  log.write(0, {{"time/seconds", 900}});
+  log.write(0, {{"time/seconds", 1800}});
+  log.write(0, {{"eval/score", score}});
+  settings.update({{"agent", "prompted"}, {"steps", 0}});
+  write_atomically(folder / "config.json", settings.dump());
 }
 
 bool holds(const fs::path& file, const std::string& text) { return read_file(file).find(text) != std::string::npos; }
@@ -81,6 +92,51 @@ TEST_SUITE("cli") {
     CHECK(holds(folder / "comparison.html", "walker_walk to walker_run"));
     CHECK(holds(folder / "comparison.html", "Source by target at 200 steps"));
     CHECK(!holds(folder / "comparison.html", "<b>"));
+  }
+
+  TEST_CASE("report gives normalised scores and hours, and parts prompts and sources") {
+    const TemporaryFolder folder;
+    const std::string own = find_prompt("walker_run")->prompt, other = "=<i>fall, \"now\"";
+    for (const std::string seed : {"0", "1"}) {
+      const auto write = [&](const char* name, const char* task, int stage, const fs::path& from,
+                             const std::string& prompt, double score) {
+        // The sweep has been moved since.
+        const fs::path source = from.empty() ? "" : "/gone/runs" / from / seed;
+        write_stage(folder / "runs" / name / seed,
+                    {{"task", task}, {"stage", stage}, {"seed", seed}, {"from", source}, {"prompt", prompt}}, score);
+      };
+      write("walker", "walker_stand", 1, "", "", 1);
+      write("own", "walker_run", 2, "walker", own, seed == "0" ? 363 : 437);
+      write("other", "walker_run", 2, "walker", other, 30);
+      write("cheetah", "cheetah_run", 1, "", "", 1);
+      write("adapted", "walker_stand", 1, "cheetah", "", 1);
+      write("far", "walker_run", 2, "adapted", own, 770);
+    }
+    const nlohmann::json result = run_command(folder, "report runs --json").json(), groups = result["groups"];
+    CHECK(result["notes"].empty());
+    REQUIRE(groups.size() == 3);
+    CHECK(groups[0]["source"] == "cheetah");
+    CHECK(groups[0]["final"]["source_hours"] == 1);
+    CHECK(groups[0]["final"]["measured_score"].get<double>() == Approx(1));
+
+    const auto plain =
+        std::ranges::find(groups, "prompted from walker", [](const auto& group) { return group["method"]; });
+    REQUIRE(plain != groups.end());
+    const nlohmann::json& end = (*plain)["final"];
+    const double random = find_prompt("walker_run")->measured_random;
+    CHECK(end["runs"] == 2);
+    CHECK(end["paper_score"].get<double>() == Approx(0.5));  // 400 lies midway from 30 to 770.
+    CHECK(end["measured_score"].get<double>() == Approx((400 - random) / (770 - random)));
+    CHECK(end["hours"] == 0.5);
+    CHECK(end["source_hours"] == 0.5);
+    CHECK(holds(folder / "comparison.html", "0.50 ± 0.64"));  // 12.706 x 0.05
+    CHECK(holds(folder / "comparison.html", "prompt=&quot;=&lt;i&gt;fall"));
+    CHECK(!holds(folder / "comparison.html", "<i>"));
+    CHECK(holds(folder / "comparison-final.csv", "\"prompted from walker\",\"walker_run\",0,2,400,"));
+
+    check_refusal(folder, "report runs/walker", "no policy yet");
+    fs::remove_all(folder / "runs/walker");
+    CHECK(run_command(folder, "report runs/own --json").json()["notes"].size() == 2);
   }
 
   TEST_CASE("one report's runs are another's published curves") {
