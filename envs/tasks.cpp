@@ -28,7 +28,7 @@ std::map<std::string, Registration>& registrations() {
 
 std::optional<TaskKind> kind_of(const std::string& name) {
   if (name.starts_with(kGymPrefix)) return TaskKind::gym;
-  if (name.ends_with(".xml")) return TaskKind::model;
+  if (name.ends_with(".xml") || name.ends_with(".XML")) return TaskKind::model;
   if (registrations().contains(name)) return TaskKind::registered;
   if (std::ranges::count(all_tasks(), name, &Task::name) > 0) return TaskKind::built_in;
   return std::nullopt;

@@ -7,6 +7,7 @@ so the environment may print what it likes.
 from __future__ import annotations
 
 import ast
+import contextlib
 import enum
 import faulthandler
 import math
@@ -33,7 +34,7 @@ class Kind(enum.IntEnum):
     STEP = 1  # The action.
     ANSWER = 2  # First the spec, then time steps.
     REFUSED = 3  # Text: this cannot be trained on.
-    FAILED = 4  # Text: a traceback.
+    FAILED = 4  # Text: an exception.
 
 
 class Refusal(Exception):
@@ -41,7 +42,8 @@ class Refusal(Exception):
 
 
 def send(kind: Kind, content: bytes) -> None:
-    CHANNEL.sendall(HEADER.pack(kind, len(content)) + content)
+    with contextlib.suppress(ConnectionError):  # The trainer has left, which the next read shows.
+        CHANNEL.sendall(HEADER.pack(kind, len(content)) + content)
 
 
 # One process runs for each environment, and none has a display.
@@ -235,9 +237,12 @@ class World:
 def serve(world: World) -> None:
     requests = CHANNEL.makefile("rb")
     send(Kind.ANSWER, world.spec())
-    while header := requests.read(HEADER.size):
-        kind, length = HEADER.unpack(header)
-        content = requests.read(length)
+    while True:
+        try:
+            kind, length = HEADER.unpack(requests.read(HEADER.size))
+            content = requests.read(length)
+        except (struct.error, ConnectionError):
+            return  # The trainer has left.
         if kind == Kind.RESET:
             send(Kind.ANSWER, world.reset(struct.unpack("=I", content)[0] if content else None))
         else:
@@ -258,11 +263,10 @@ def main() -> None:
         serve(world)
     except BaseException as error:  # noqa: BLE001 - whatever it is, the trainer reports it.
         is_clear = isinstance(error, (Refusal, gymnasium.error.Error))
-        text = str(error) if is_clear else traceback.format_exc().rstrip()
-        try:
-            send(Kind.REFUSED if is_clear or world is None else Kind.FAILED, text.encode(errors="replace"))
-        except OSError:
-            pass  # The trainer has left.
+        text = str(error) if is_clear else f"{type(error).__name__}: {error} (the traceback is above)"
+        if not is_clear:
+            traceback.print_exc()
+        send(Kind.REFUSED if is_clear or world is None else Kind.FAILED, text.encode(errors="replace"))
     if world is not None:
         world.environment.close()
 

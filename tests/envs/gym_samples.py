@@ -18,7 +18,7 @@ PICTURE[::2, 24:] = 100
 IMAGE = spaces.Box(0, 255, PICTURE.shape, np.uint8)
 
 OBSERVATIONS: dict[str, tuple[spaces.Space[Any], Any]] = {
-    "vector": (spaces.Box(-9, 9, (2,)), np.float32([1, 2])),
+    "vector": (spaces.Box(-9, 9, (2,)), np.array([1, 2], np.float32)),
     "image": (IMAGE, PICTURE),
     "channels_first": (spaces.Box(0, 1, (3, 32, 48)), np.moveaxis(PICTURE, -1, 0).astype(np.float32) / 255),
     "grey": (spaces.Box(0, 255, (32, 48), np.uint8), PICTURE[..., 0]),
@@ -28,14 +28,14 @@ OBSERVATIONS: dict[str, tuple[spaces.Space[Any], Any]] = {
             b=IMAGE,
             c=spaces.MultiBinary(2),
         ),
-        {"c": np.int8([1, 0]), "b": PICTURE, "a": (6, np.array([[1.0, 2], [3, 4]]))},
+        {"c": np.array([1, 0], np.int8), "b": PICTURE, "a": (6, np.array([[1.0, 2], [3, 4]]))},
     ),
     "text": (spaces.Dict(mission=spaces.Text(5)), None),
     "two_images": (spaces.Dict(left=IMAGE, right=IMAGE), None),
     "stack": (spaces.Box(0, 255, (4, 84, 84), np.uint8), None),
 }
 ACTIONS: dict[str, spaces.Space[Any]] = {
-    "box": spaces.Box(np.float32([[0], [-10]]), np.float32([[4], [30]])),
+    "box": spaces.Box(np.array([[0], [-10]], np.float32), np.array([[4], [30]], np.float32)),
     "discrete": spaces.Discrete(3, start=7),
     "unbounded": spaces.Box(-np.inf, np.inf, (1,)),
     "several": spaces.MultiDiscrete([2, 2]),
@@ -82,5 +82,5 @@ class Sample(gymnasium.Env[Any, Any]):
         return self.observation, float(np.sum(action)), fate == "terminate", fate == "truncate", {}
 
 
-gymnasium.register("Sample-v0", Sample, max_episode_steps=5, disable_env_checker=True)
-gymnasium.register("Endless-v0", Sample, disable_env_checker=True)
+gymnasium.register("Sample-v0", f"{__name__}:Sample", max_episode_steps=5, disable_env_checker=True)
+gymnasium.register("Endless-v0", f"{__name__}:Sample", disable_env_checker=True)

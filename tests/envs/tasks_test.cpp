@@ -150,6 +150,7 @@ TEST_SUITE("envs") {
     CHECK(std::ranges::count(task_names(), "my_cup", &TaskName::name) == 1);
     CHECK(expect_task("my_cup") == TaskKind::registered);
     CHECK(expect_task("absent/robot.xml") == TaskKind::model);
+    CHECK(expect_task("ROBOT.XML") == TaskKind::model);
     CHECK(expect_task("gym:ALE/Pong-v5") == TaskKind::gym);
     CHECK(task_defaults("gym:ALE/Pong-v5").at("action_repeat") == "1");
     CHECK(task_defaults("walker_walk").empty());
