@@ -9,14 +9,18 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <nlohmann/json.hpp>
 #include <sstream>
 
 #include "tensor/io/files.h"
+#include "tensor/io/safetensors.h"
 
 namespace bricks {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr int kNoCurl = -1;
 
 using OpenFile = std::unique_ptr<FILE, int (*)(FILE*)>;
 
@@ -75,10 +79,22 @@ std::pair<int, std::string> run_curl(std::vector<std::string> words) {
   pid_t child = 0;
   const int failure = posix_spawnp(&child, "curl", &actions, nullptr, arguments.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
-  if (failure != 0) return {-1, "reason: the curl program is not installed"};
+  if (failure != 0) return {kNoCurl, ""};
   int status = 0;
   while (waitpid(child, &status, 0) < 0 && errno == EINTR) continue;
   return {status, read_file(fmt::format("/proc/self/fd/{}", fileno(output.get())))};
+}
+
+// A server that names no length can stop early, and a proxy can answer with a page of its own, with no error from curl.
+void expect_whole(const fs::path& download, const std::string& file, const std::string& model) {
+  try {
+    if (file.ends_with(".safetensors")) read_safetensors(download);
+    if (file.ends_with(".json") && !nlohmann::json::accept(read_file(download))) throw InputError("it is not JSON");
+  } catch (const InputError& error) {
+    throw Error(
+        fmt::format("{} of {} arrived cut off or unreadable ({}). Check the network and HF_ENDPOINT, and run again.",
+                    file, model, error.what()));
+  }
 }
 
 // One model's folder in the cache: refs/main names a commit, and snapshots/COMMIT holds its files.
@@ -98,12 +114,12 @@ class CachedModel {
       throw InputError(fmt::format("{} is missing and HF_HUB_OFFLINE is set. Unset it, or give the model's folder.",
                                    path(file).string()));
     }
-    // Processes that start together, as in a sweep, wait for the first.
+    // Processes that start together, as in a sweep, wait for the first. curl inherits the lock, in case it outlives us.
     const fs::path locks = folder_.parent_path() / ".locks";
     std::error_code error;
     fs::create_directories(locks, error);
     const fs::path partial = locks / (folder_.filename().string() + ".partial");
-    const OpenFile lock(std::fopen((partial.string() + ".lock").c_str(), "we"), std::fclose);
+    const OpenFile lock(std::fopen((partial.string() + ".lock").c_str(), "w"), std::fclose);
     if (!lock)
       throw Error(fmt::format("cannot write in {}. Set HF_HOME to a folder that you can write in.", locks.string()));
     flock(fileno(lock.get()), LOCK_EX);
@@ -111,6 +127,7 @@ class CachedModel {
 
     try {
       const std::string commit = fetch(file, partial);
+      expect_whole(partial, file, name_);
       if (revision() == "main" && is_commit(commit)) {
         fs::create_directories(folder_ / "refs");
         write_atomically(folder_ / "refs/main", commit);
@@ -144,6 +161,8 @@ class CachedModel {
                   "30", "--speed-time", "300", "--dump-header", "-", "--write-out",
                   "\nstatus: %{http_code}\nreason: %{errormsg}\n", "--output", destination.string(), "--url", address});
     if (status == 0) return field(output, "x-repo-commit: ");
+    if (status == kNoCurl)
+      throw Error(fmt::format("cannot download {}. Install curl, or give the model's folder.", address));
 
     // The hub answers 401 for a model that does not exist, as for a private one.
     if (const std::string code = field(output, "status: "); code == "401" || code == "403" || code == "404") {

@@ -5,7 +5,8 @@
 
 namespace bricks {
 
-// A file of a Hugging Face model, which is a local folder or a name such as "microsoft/xclip-base-patch32".
+// A .json or .safetensors file of a Hugging Face model, which is a local folder or a name such as
+// "microsoft/xclip-base-patch32".
 //
 // A named model's files are kept in Hugging Face's own cache, in its layout, so Python and this share them. A file that
 // is not there yet is fetched from $HF_ENDPOINT with the curl program, and appears only once it is whole.

@@ -7,7 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "pretrained/hub.h"
-#include "tensor/cuda/cache.h"
+#include "tensor/io/cache.h"
 #include "tensor/io/files.h"
 
 namespace bricks {
@@ -43,7 +43,7 @@ void refuse_model_file(const fs::path& file, const std::string& reason) {
 ModelConfig::ModelConfig(fs::path file) : file_(std::move(file)) {
   using Json = nlohmann::json;
   const auto is_shallow = [](int depth, Json::parse_event_t, Json&) { return depth <= 8; };
-  const Json parsed = Json::parse(read_file(file_), is_shallow, /*allow_exceptions=*/false);
+  const Json parsed = Json::parse(read_file(file_, 16 << 20), is_shallow, /*allow_exceptions=*/false);
   if (!parsed.is_object()) refuse_model_file(file_, "it is not a JSON object");
   const Json flat = parsed.flatten();
   for (const auto& entry : flat.items()) {
@@ -104,7 +104,7 @@ fs::path PretrainedModel::file(const std::string& name) const { return model_fil
 
 Tokenizer PretrainedModel::tokenizer(int64_t vocabulary_size) const {
   const fs::path path = file("tokenizer.json");
-  const std::string content = read_file(path);
+  const std::string content = read_file(path, 256 << 20);
   try {
     Tokenizer tokenizer(content);
     if (tokenizer.vocabulary_size() > vocabulary_size) throw InputError("it has more tokens than the model");
@@ -123,11 +123,11 @@ std::string PretrainedModel::fingerprint() const {
   for (const fs::path& path : files) {
     std::ifstream stream(path, std::ios::binary);
     while (stream.read(block.data(), std::ssize(block)).gcount() > 0) {
-      digests += gpu::digest(std::string_view(block).substr(0, stream.gcount()));
+      digests += digest(std::string_view(block).substr(0, stream.gcount()));
     }
     if (!stream.eof()) refuse_model_file(path, "it cannot be read");
   }
-  return gpu::digest(digests);
+  return digest(digests);
 }
 
 }  // namespace bricks

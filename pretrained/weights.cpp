@@ -47,17 +47,17 @@ void Weights::set(const Scope& scope, const std::string& parameter, const Tensor
   store_.variables().at((scope / parameter).path()).assign(value);
 }
 
-// Several maps of `outputs` each lie side by side. A bias that the file lacks stays zero.
 void Weights::fill_linear(const Scope& scope, const std::vector<std::string>& names, int64_t inputs, int64_t outputs,
                           const std::string& scale) {
   const Tensor factor = scale.empty() ? Tensor(1.f) : array(scale, {outputs});
+  const bool has_bias = store_.variables().contains((scope / "bias").path());
   Tensors weights, biases;
   for (const std::string& name : names) {
     weights.push_back(transpose(array(name + ".weight", {outputs, inputs})) * factor);
-    biases.push_back(arrays_.contains(name + ".bias") ? array(name + ".bias", {outputs}) * factor : zeros({outputs}));
+    if (has_bias) biases.push_back(array(name + ".bias", {outputs}) * factor);
   }
   set(scope, "weight", concat(weights));
-  if (store_.variables().contains((scope / "bias").path())) set(scope, "bias", concat(biases));
+  if (has_bias) set(scope, "bias", concat(biases));
 }
 
 void Weights::fill_norm(const Scope& scope, const std::string& name, int64_t width) {
@@ -66,6 +66,10 @@ void Weights::fill_norm(const Scope& scope, const std::string& name, int64_t wid
 }
 
 void Weights::fill_attention(const Scope& scope, const std::string& name, int64_t width, const BlockNames& names) {
+  if (!arrays_.contains(below(name, names.query) + ".bias")) {  // Some models have a bias only after the attention.
+    for (const std::string& part : {names.query, names.key, names.value})
+      arrays_.try_emplace(below(name, part) + ".bias", DType::f32, Shape{width});
+  }
   fill_linear(scope / "query", {below(name, names.query)}, width, width);
   fill_linear(scope / "key_and_value", {below(name, names.key), below(name, names.value)}, width, width);
   fill_linear(scope / "mix", {below(name, names.mix)}, width, width, below(name, names.attention_scale));

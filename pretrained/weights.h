@@ -32,6 +32,7 @@ class Weights {
  private:
   const Array& find(const std::string& name, const Shape& shape) const;
   void set(const Scope& scope, const std::string& parameter, const Tensor& value);
+  // Several maps of `outputs` each lie side by side.
   void fill_linear(const Scope& scope, const std::vector<std::string>& names, int64_t inputs, int64_t outputs,
                    const std::string& scale = {});
   void fill_norm(const Scope& scope, const std::string& name, int64_t width);

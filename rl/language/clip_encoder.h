@@ -28,6 +28,7 @@ class ClipEncoder {
   virtual Array embed_frames(const Array& frames) = 0;    // [rows / 8, width]
   virtual Array embed_text(const std::string& text) = 0;  // [width]
 
+  virtual std::string note_on(const std::string& /*prompt*/) { return ""; }
   virtual void release_models() = 0;
 };
 

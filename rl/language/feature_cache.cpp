@@ -12,7 +12,7 @@ namespace {
 
 std::filesystem::path folder_of(const GroundingConfig& config) {
   if (!config.cache.empty()) return config.cache;
-  const std::filesystem::path shared = gpu::Cache::default_folder();
+  const std::filesystem::path shared = Cache::default_folder();
   if (shared.empty()) throw InputError("there is no folder to keep embeddings in. Set BRICKS_CACHE.");
   return shared / "embeddings";
 }
@@ -26,7 +26,7 @@ FeatureCache::FeatureCache(const GroundingConfig& config, const std::string& ide
       compute_(std::move(compute)) {}
 
 std::string FeatureCache::key_of(const Array& frames) const {
-  return fmt::format("{} {} {}\n", identity_, to_string(frames.shape()), gpu::digest(as_text(frames.bytes())));
+  return fmt::format("{} {} {}\n", identity_, to_string(frames.shape()), digest(as_text(frames.bytes())));
 }
 
 // Gives what the cache then holds, which is another process's result if that came first.

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "rl/language/grounding.h"
-#include "tensor/cuda/cache.h"
+#include "tensor/io/cache.h"
 
 namespace bricks {
 
@@ -24,7 +24,7 @@ class FeatureCache {
   std::string compute_and_keep(const Array& frames, const OnProgress& on_progress) const;
 
   std::filesystem::path folder_;
-  gpu::Cache cache_;
+  Cache cache_;
   std::string identity_;
   Compute compute_;
   std::vector<Footage> episodes_;

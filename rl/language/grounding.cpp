@@ -173,9 +173,19 @@ Array Grounding::embed_vector(const Array& vector) const {
   return state_->centred(vector.converted(DType::f32));
 }
 
-Array Grounding::embed_text(const std::string& prompt) const {
+Array Grounding::embed_caption(const std::string& text) const {
   const DeviceScope scope(state_->device);
-  return state_->encoder->embed_text(prompt);
+  return state_->encoder->embed_text(text);
+}
+
+std::string Grounding::note_on(const std::string& prompt) const {
+  const DeviceScope scope(state_->device);
+  return state_->encoder->note_on(prompt);
+}
+
+Array Grounding::embed_text(const std::string& prompt) const {
+  fmt::print(stderr, "{}", note_on(prompt));
+  return embed_caption(prompt);
 }
 
 bool Grounding::embeds_frames() const { return state_->encoder->embeds_frames(); }

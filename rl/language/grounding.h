@@ -64,8 +64,11 @@ class Grounding {
   Array embed_vector(const Array& vector) const;  // f32 [width] as the encoder gives it -> centred, unit length.
 
   // f32 [width], unit length. With `stored` it is the text model's vector, padded with zeros or folded to the width,
-  // and is not in the clips' space. With heads, the nearest training caption is noted on standard error.
-  Array embed_text(const std::string& prompt) const;
+  // and is not in the clips' space.
+  Array embed_caption(const std::string& text) const;
+  // With heads, lines that name the nearest training caption and warn if it is far. Otherwise "".
+  std::string note_on(const std::string& prompt) const;
+  Array embed_text(const std::string& prompt) const;  // embed_caption(), with note_on() on standard error.
 
   bool embeds_frames() const;  // False with `stored`.
   bool is_zero_shot() const;   // Text and clips share a space that no label shaped: false with heads and `stored`.

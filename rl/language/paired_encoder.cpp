@@ -88,17 +88,25 @@ class PairedEncoder final : public ClipEncoder {
     for (const char letter : as_text(saved_part(fitted, "captions", DType::u8).bytes())) {
       letter == '\0' ? captions_.push_back("") : captions_.back().push_back(letter);
     }
-    captions_.pop_back();
+    if (captions_.size() > 1) captions_.pop_back();
     sentences_ = saved_part(fitted, "sentences", DType::f32, Shape{std::ssize(captions_), text_.width()});
   }
 
   Array clips(size_t episode) override { return clip_batches_(features_.of_episode(episode)); }
   Array embed_frames(const Array& frames) override { return clip_batches_(image_features()(frames)); }
 
-  Array embed_text(const std::string& text) override {
-    const Tensor sentence = text_(text);
-    if (std::ranges::find(captions_, text) == captions_.end()) note_nearest_caption(text, sentence);
-    return heads_.embed_sentences(sentence).array();
+  Array embed_text(const std::string& text) override { return heads_.embed_sentences(text_(text)).array(); }
+
+  std::string note_on(const std::string& prompt) override {
+    const std::vector<float> cosines = sum(Tensor(sentences_) * text_(prompt), -1).floats();
+    const auto nearest = std::ranges::max_element(cosines);
+    const std::string note =
+        fmt::format("The encoder's heads were trained on captions; the nearest to {:?} is {:?} (cosine {:.2f}).\n",
+                    prompt, captions_[nearest - cosines.begin()], *nearest);
+    if (*nearest >= kFarCosine) return note;
+    return note +
+           "warning: the prompt is far from every caption, and the heads know only the behaviours that those name. For "
+           "others, use --encoder xclip.\n";
   }
 
   void release_models() override {
@@ -134,18 +142,6 @@ class PairedEncoder final : public ClipEncoder {
     }
     data.features = Array(kept, {std::ssize(data.clip_labels), kClipFrames, feature_width_});
     return data;
-  }
-
-  void note_nearest_caption(const std::string& text, const Tensor& sentence) const {
-    const std::vector<float> cosines = sum(Tensor(sentences_) * sentence, -1).floats();
-    const auto nearest = std::ranges::max_element(cosines);
-    fmt::print(stderr, "The nearest training caption to {:?} is {:?} (cosine {:.2f}).\n", text,
-               captions_[nearest - cosines.begin()], *nearest);
-    if (*nearest < kFarCosine) {
-      fmt::print(stderr,
-                 "warning: that is far from all of them, and this encoder knows only the behaviours that its captions "
-                 "name. For other prompts, use --encoder xclip.\n");
-    }
   }
 
   GroundingConfig config_;

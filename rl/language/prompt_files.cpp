@@ -28,6 +28,7 @@ namespace fs = std::filesystem;
 
 using Frames = std::deque<Array>;  // Each u8 [H, W, 3].
 
+constexpr size_t kLargestFile = 1 << 30;
 constexpr int64_t kMostAnimatedPixels = int64_t{1} << 31;
 
 [[noreturn]] void refuse_prompt(const fs::path& file, const std::string& reason) {
@@ -102,7 +103,7 @@ Frames animation_frames(const fs::path& file) {
     if (record != IMAGE_DESC_RECORD_TYPE) continue;
     expect(DGifGetImageDesc(gif.get()) == GIF_OK && gif->ImageCount * (canvas.size() / 3) <= kMostAnimatedPixels);
     expect(paint(*gif, control.TransparentColor, frames.emplace_back(canvas)));
-    if (control.DisposalMode != DISPOSE_PREVIOUS) canvas = frames.back();
+    if (control.DisposalMode != DISPOSE_PREVIOUS || gif->ImageCount == 1) canvas = frames.back();
     for (int64_t row = 0; control.DisposalMode == DISPOSE_BACKGROUND && row < gif->Image.Height; ++row) {
       std::fill_n(&canvas.as<uint8_t>()[3 * ((gif->Image.Top + row) * gif->SWidth + gif->Image.Left)],
                   3 * gif->Image.Width, 0);
@@ -147,7 +148,7 @@ Array still_image(const fs::path& file, std::string_view content) {
 }  // namespace
 
 Array read_prompt_clip(const fs::path& file) {
-  const std::string content = read_file(file);
+  const std::string content = read_file(file, kLargestFile);
   Frames frames = content.starts_with("PK")
                       ? episode_frames(file)
                       : (content.starts_with("GIF") ? animation_frames(file) : Frames{still_image(file, content)});
@@ -156,7 +157,7 @@ Array read_prompt_clip(const fs::path& file) {
 }
 
 Array read_prompt_vector(const fs::path& file, int64_t width) {
-  const std::string content = read_file(file);
+  const std::string content = read_file(file, kLargestFile);
   Array stored;
   try {
     stored = parse_npy(content);

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "tensor/cuda/cache.h"
 #include "tensor/cuda/source.h"
+#include "tensor/io/cache.h"
 
 namespace bricks::gpu {
 

@@ -7,7 +7,7 @@
 #include <limits>
 #include <utility>
 
-#include "tensor/cuda/cache.h"
+#include "tensor/io/cache.h"
 
 namespace bricks::gpu {
 namespace {

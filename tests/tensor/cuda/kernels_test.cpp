@@ -81,7 +81,7 @@ TEST_CASE("NVRTC compiles every form of GPU kernel" * doctest::skip(!gpu::has_nv
 
 TEST_CASE("NVRTC's binaries are cached for each architecture" * doctest::skip(!gpu::has_nvrtc())) {
   const TemporaryFolder folder;
-  const gpu::Cache cache(folder.path());
+  const Cache cache(folder.path());
   const auto entries = [&] { return std::distance(std::filesystem::directory_iterator(folder.path()), {}); };
   const std::vector sources = {gpu::generate(copy_of(int64_t{3} << 31, 1), {16, 16}, {})};
   const auto binaries = gpu::binaries_for(sources, 90, cache);

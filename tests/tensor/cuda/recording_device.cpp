@@ -27,7 +27,7 @@ std::vector<gpu::Source> RecordingDevice::sources() const {
 }
 
 size_t RecordingDevice::compile_sources() const {
-  return gpu::binaries_for(sources(), gpu::Chip().architecture, gpu::Cache(std::filesystem::path())).size();
+  return gpu::binaries_for(sources(), gpu::Chip().architecture, Cache(std::filesystem::path())).size();
 }
 
 }  // namespace bricks

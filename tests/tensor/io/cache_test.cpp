@@ -1,11 +1,11 @@
-#include "tensor/cuda/cache.h"
+#include "tensor/io/cache.h"
 
 #include <future>
 
 #include "tensor/io/files.h"
 #include "tests/support.h"
 
-namespace bricks::gpu {
+namespace bricks {
 
 TEST_SUITE_BEGIN("tensor");
 
@@ -39,4 +39,4 @@ TEST_CASE("a kernel cache that cannot be written holds nothing") {
 
 TEST_SUITE_END();
 
-}  // namespace bricks::gpu
+}  // namespace bricks

@@ -1,4 +1,4 @@
-#include "tensor/cuda/cache.h"
+#include "tensor/io/cache.h"
 
 #include <fmt/core.h>
 
@@ -7,7 +7,7 @@
 #include <random>
 #include <sstream>
 
-namespace bricks::gpu {
+namespace bricks {
 
 namespace fs = std::filesystem;
 
@@ -52,4 +52,4 @@ std::optional<std::string> Cache::insert(std::string_view key, std::string_view 
   return find(key);
 }
 
-}  // namespace bricks::gpu
+}  // namespace bricks

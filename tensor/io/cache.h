@@ -5,9 +5,10 @@
 #include <string>
 #include <string_view>
 
-namespace bricks::gpu {
+namespace bricks {
 
-// Compiled kernels and tuned choices on disk, one file for each key. Any number of processes may share a folder.
+// Compiled kernels, tuned choices and embeddings on disk, one file for each key. Any number of processes may share a
+// folder.
 class Cache {
  public:
   explicit Cache(std::filesystem::path folder = default_folder()) : folder_(std::move(folder)) {}
@@ -26,4 +27,4 @@ class Cache {
 
 std::string digest(std::string_view text);  // 16 hexadecimal digits.
 
-}  // namespace bricks::gpu
+}  // namespace bricks
