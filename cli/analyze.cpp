@@ -25,7 +25,9 @@ Analysis find_analysis(const std::string& name) {
       {"drift", analyze_drift, {"--policy"}},
       {"modulation", analyze_modulation, {"--horizon", "--amplitude", "--period"}},
       {"perturbation", analyze_perturbation, {"--horizon", "--amplitude", "--period"}},
-      {"open-loop", analyze_open_loop, {"--horizon"}}};
+      {"open-loop", analyze_open_loop, {"--horizon"}},
+      {"routing", analyze_routing, {"--prompt"}},
+      {"prompt", analyze_prompt, {"--prompt", "--data"}}};
   std::vector<std::string> names;
   for (const Analysis& analysis : analyses) {
     if (analysis.name == name) return analysis;
@@ -39,7 +41,8 @@ void refuse_unused_options(const Analysis& analysis, const Request& request) {
   const std::map<std::string, bool> options{
       {"--horizon", given.horizon.has_value()},     {"--clips", given.clips.has_value()},
       {"--amplitude", given.amplitude.has_value()}, {"--period", given.period.has_value()},
-      {"--lpips", given.lpips.has_value()},         {"--policy", !request.policy.empty()}};
+      {"--lpips", given.lpips.has_value()},         {"--policy", !request.policy.empty()},
+      {"--prompt", !given.prompts.empty()},         {"--data", request.settings.contains("data")}};
   for (const auto& [option, is_given] : options) {
     if (is_given && !analysis.options.contains(option)) {
       throw InputError(fmt::format("{} has no use for {}; leave it out.", analysis.name, option));
@@ -97,14 +100,18 @@ Reply analyze_command(const Request& request) {
   }
 
   const DeviceScope host(cpu_device(run.config.threads));
-  const Animation& animation = result.page.animations.front();
   make_output_folder(folder);
-  write_atomically(file(".json"), reply.json.dump(2) + "\n");
-  write_png(file(".png"), montage_picture(animation));
-  write_video(file(".gif"), montage_video(animation), animation.frames_per_second);
+  write_atomically(file(".json"), reply.json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n");
   write_page(file(".html"), result.page);
-  reply.json.update({{"page", file(".html")}, {"picture", file(".png")}, {"animation", file(".gif")}});
-  reply.text += fmt::format("The page is {}, beside a .png, a .gif and a .json\n", file(".html"));
+  reply.json["page"] = file(".html");
+  if (!result.page.animations.empty()) {
+    const Animation& animation = result.page.animations.front();
+    write_png(file(".png"), montage_picture(animation));
+    write_video(file(".gif"), montage_video(animation), animation.frames_per_second);
+    reply.json.update({{"picture", file(".png")}, {"animation", file(".gif")}});
+  }
+  reply.text += fmt::format("The page is {}, beside {}a .json\n", file(".html"),
+                            result.page.animations.empty() ? "" : "a .png, a .gif and ");
   return reply;
 }
 

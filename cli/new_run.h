@@ -2,11 +2,13 @@
 
 #include "cli/commands.h"
 #include "rl/trainer.h"
-#include "rl/transfer.h"
 
 namespace bricks {
 
-// What `train` and `transfer` share: creates the run folder and trains in it, on `background` if there is one.
-Reply start_run(const Request& request, const RunConfig& config, std::optional<Background> background = std::nullopt);
+// Gives a new agent what it inherits from another run, and returns what the result should say of that.
+using Inheritance = std::function<Json(const Agent& agent)>;
+
+// What `train` and `transfer` share: creates the run folder and trains in it.
+Reply start_run(const Request& request, const RunConfig& config, const Inheritance& inherit = {});
 
 }  // namespace bricks

@@ -5,8 +5,6 @@
 namespace bricks {
 namespace {
 
-MlpConfig trunk(const RssmConfig& config, int64_t layers) { return {config.core.hidden, layers, config.core.style}; }
-
 // flag: [B, 1]
 Latent where(const Tensor& flag, const Latent& yes, const Latent& no) {
   return {where(flag, yes.deter, no.deter), where(flag, yes.stoch, no.stoch)};
@@ -16,23 +14,16 @@ Latent where(const Tensor& flag, const Latent& yes, const Latent& no) {
 
 Rssm::Rssm(const Scope& scope, const RssmConfig& config, int64_t drive_width, int64_t embedding_width)
     : path_(scope.path()),
-      size_(config.core.size),
-      unimix_(config.unimix),
-      core_(make_core(scope / "core", config.core, drive_width)),
-      prior_(scope / "prior", size_.deter, size_.stoch(), trunk(config, config.prior_layers)),
-      posterior_(scope / "posterior", size_.deter + embedding_width, size_.stoch(),
-                 trunk(config, config.posterior_layers)) {
-  if (config.learned_initial) initial_ = (scope / "core").param("initial", {size_.deter}, init::constant(0));
-}
-
-OneHot Rssm::distribution(const Tensor& logits) const {
-  return OneHot::from_logits(unflatten(logits, -1, {size_.groups, size_.classes}), unimix_);
+      transition_(scope, {config.core, config.prior_layers, config.unimix}, drive_width),
+      posterior_(scope / "posterior", size().deter + embedding_width, size().stoch(),
+                 {config.core.hidden, config.posterior_layers, config.core.style}) {
+  if (config.learned_initial) initial_ = (scope / "core").param("initial", {size().deter}, init::constant(0));
 }
 
 Latent Rssm::initial() const {
-  if (!initial_) return Latent::blank(size_, 1);
+  if (!initial_) return Latent::blank(size(), 1);
   const Tensor deter = unsqueeze(tanh(*initial_), 0);
-  return {deter, flatten(distribution(prior_(deter)).mode(), -2)};
+  return {deter, flatten(transition_.prior(deter).mode(), -2)};
 }
 
 Beliefs Rssm::observe(const Latent& start, const Tensor& drives, const Tensor& embeddings, const Tensor& is_first,
@@ -49,20 +40,14 @@ Beliefs Rssm::observe(const Latent& start, const Tensor& drives, const Tensor& e
 
   Scan time(length);
   const Latent previous{time.carry(first.deter), time.carry(first.stoch)};
-  const Tensor deter = core_->advance(previous, time.at(kept_drives));
+  const Tensor deter = transition_.advance(previous, time.at(kept_drives));
   const Tensor logits = posterior_(concat({deter, time.at(embeddings)}));
-  const Tensor stoch = flatten(distribution(logits).sample(key.at(time)), -2);
+  const Tensor stoch = flatten(transition_.distribution(logits).sample(key.at(time)), -2);
   const Latent next = where(time.at(next_resets), fresh, Latent{deter, stoch});
   time.advance({next.deter, next.stoch});
 
   const Latent latents{time.stack(deter), time.stack(stoch)};
-  return {latents, distribution(time.stack(logits)), distribution(prior_(latents.deter))};
-}
-
-Latent Rssm::imagine(const Latent& previous, const Tensor& drive, const RandomKey& key) const {
-  const Label label(path_);
-  const Tensor deter = core_->advance(previous, drive);
-  return {deter, flatten(distribution(prior_(deter)).sample(key), -2)};
+  return {latents, transition_.distribution(time.stack(logits)), transition_.prior(latents.deter)};
 }
 
 }  // namespace bricks

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "nn/distributions.h"
-#include "wm/cores.h"
+#include "wm/transition.h"
 
 namespace bricks {
 
@@ -29,20 +28,19 @@ class Rssm {
                   const RandomKey& key) const;
 
   // One step without a frame: z_t ~ p(z_t | h_t).
-  Latent imagine(const Latent& previous, const Tensor& drive, const RandomKey& key) const;
+  Latent imagine(const Latent& previous, const Tensor& drive, const RandomKey& key) const {
+    return transition_.imagine(previous, drive, key);
+  }
 
-  const LatentSize& size() const { return size_; }
+  const LatentSize& size() const { return transition_.size(); }
 
  private:
   Latent initial() const;  // [1, ...]
-  OneHot distribution(const Tensor& logits) const;
 
   std::string path_;
-  LatentSize size_;
-  double unimix_;
-  std::unique_ptr<Core> core_;
+  Transition transition_;
   std::optional<Param> initial_;
-  Head prior_, posterior_;
+  Head posterior_;
 };
 
 }  // namespace bricks

@@ -7,7 +7,7 @@
 
 namespace bricks {
 
-// What an analysis found. The page's tables are also printed, and its first animation becomes a GIF and a PNG.
+// What an analysis found. The page's tables are also printed, and a first animation becomes a GIF and a PNG.
 struct AnalysisResult {
   Json json;
   Page page;
@@ -20,6 +20,8 @@ AnalysisResult analyze_drift(const SavedRun& run, const Request& request);
 AnalysisResult analyze_modulation(const SavedRun& run, const Request& request);
 AnalysisResult analyze_perturbation(const SavedRun& run, const Request& request);
 AnalysisResult analyze_open_loop(const SavedRun& run, const Request& request);
+AnalysisResult analyze_routing(const SavedRun& run, const Request& request);
+AnalysisResult analyze_prompt(const SavedRun& run, const Request& request);
 
 // Clips of held-out episodes, and the run's model ready to imagine them. While it lives, tensors are evaluated on the
 // CPU, which measures and draws in less time than a GPU would take to compile the kernels.

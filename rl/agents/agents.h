@@ -15,5 +15,9 @@ AgentFactory configure_dreamer(Settings& settings);
 AgentFactory configure_dreamer2024(Settings& settings);
 AgentFactory configure_plan2explore(Settings& settings);
 AgentFactory configure_tdmpc2(Settings& settings);
+// These three are in prompted_settings.cpp.
+AgentFactory configure_genrl(Settings& settings);
+AgentFactory configure_modular(Settings& settings);
+AgentFactory configure_wm_clip(Settings& settings);
 
 }  // namespace bricks

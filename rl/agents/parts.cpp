@@ -53,20 +53,27 @@ StateCodecConfig declare_state_codec(Settings& settings, const LayerStyle& style
           .scale = settings.number("loss.state", 1, kScale, "Scale of the squared error of the state's symlog")};
 }
 
-RssmConfig declare_rssm(Settings& settings, const LayerStyle& style) {
+TransitionConfig declare_transition(Settings& settings, const LayerStyle& style) {
   const LatentSize size{
       .deter = settings.integer("rssm.deter", {512, 128, 16}, kCount, "Width of the deterministic state h"),
       .groups = settings.integer("rssm.groups", {32, 12, 4}, kCount, "Categorical variables in the stochastic state z"),
       .classes = settings.integer("rssm.classes", {32, 12, 4}, Range::between(2, 255), "Classes of each of them")};
-  return {
-      .core = {.size = size,
-               .hidden = settings.integer("rssm.hidden", {512, 128, 16}, kCount, "Width of the RSSM's layers"),
-               .style = style},
-      .prior_layers = settings.integer("rssm.prior_layers", 1, kCount, "Hidden layers of the prior"),
-      .posterior_layers = settings.integer("rssm.posterior_layers", 1, kCount, "Hidden layers of the posterior"),
-      .unimix = settings.number("rssm.unimix", 0.01, Range::between(1e-6, 1), "Probability spread evenly over classes"),
-      .learned_initial = settings.flag("rssm.learned_initial", {true, false, true},
-                                       "Start episodes from a learned state rather than zeros")};
+  return {.core = {.size = size,
+                   .hidden = settings.integer("rssm.hidden", {512, 128, 16}, kCount, "Width of the RSSM's layers"),
+                   .style = style},
+          .prior_layers = settings.integer("rssm.prior_layers", 1, kCount, "Hidden layers of the prior"),
+          .unimix =
+              settings.number("rssm.unimix", 0.01, Range::between(1e-6, 1), "Probability spread evenly over classes")};
+}
+
+RssmConfig declare_rssm(Settings& settings, const LayerStyle& style) {
+  const TransitionConfig transition = declare_transition(settings, style);
+  return {.core = transition.core,
+          .prior_layers = transition.prior_layers,
+          .posterior_layers = settings.integer("rssm.posterior_layers", 1, kCount, "Hidden layers of the posterior"),
+          .unimix = transition.unimix,
+          .learned_initial = settings.flag("rssm.learned_initial", {true, false, true},
+                                           "Start episodes from a learned state rather than zeros")};
 }
 
 Bins declare_bins(Settings& settings) {

@@ -33,6 +33,7 @@ CodecConfig declare_codec(Settings& settings, const LayerStyle& style,
                           const Default<const char*>& channels = {"32,64,128,256", "16,32,64", "4,8"});
 // Declares nothing unless the run observes the state.
 StateCodecConfig declare_state_codec(Settings& settings, const LayerStyle& style);
+TransitionConfig declare_transition(Settings& settings, const LayerStyle& style);
 RssmConfig declare_rssm(Settings& settings, const LayerStyle& style);
 Bins declare_bins(Settings& settings);
 double declare_discount(Settings& settings);

@@ -20,6 +20,10 @@ std::vector<AgentKind>& registry() {
        configure_dlpwm, /*takes_state=*/false, /*takes_both=*/false, /*takes_discrete=*/true},
       {"plan2explore", "Plan2Explore: ignores the task and seeks what it cannot predict, to collect varied episodes",
        configure_plan2explore, /*takes_state=*/true, /*takes_both=*/true, /*takes_discrete=*/true},
+      {"modular", "ModularAgent: learns a task from a text prompt, with experts that fuse video and world model",
+       configure_modular},
+      {"genrl", "GenRL: follows the states that a prompt connects to, with no labels", configure_genrl},
+      {"wm-clip", "WM-CLIP: is rewarded for imagined states whose embedding is near the prompt's", configure_wm_clip},
   };
   return kinds;
 }
