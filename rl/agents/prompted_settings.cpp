@@ -62,7 +62,7 @@ PromptedConfig declare_shared(Settings& settings) {
     config.model.adapted_actions = settings.integer("adapter.actions", 1, kCount, "Of the source's body; set from it");
   }
 
-  const int64_t units = settings.integer("heads.units", {1024, 128, 16}, kCount, "Width of the actor and the critic");
+  const int64_t units = settings.integer("actor.units", {1024, 128, 16}, kCount, "Width of the actor and the critic");
   config.behaviour = declare_actor_critic(settings, {units, 1, style}, declare_bins(settings));
   if (config.stage == Stage::world_model) {
     config.world_optimizer = declare_adam(settings, "world_model", {1e-4, 1e-3}, 1e-8, 1000);
