@@ -11,7 +11,7 @@ ParticleSize declare_size(Settings& settings) {
       .count = settings.integer("particles.count", {12, 4, 3}, kFew, "Particles in a frame, beside the background"),
       .features = settings.integer("particles.features", {8, 3, 2}, kFew, "Numbers in an appearance"),
       .glimpse = settings.integer("glimpse.size", {16, 8, 4}, Range::between(2, 64), "Pixels along a glimpse's side"),
-      .box = settings.number("particles.box", 0.25, Range::between(0.01, 0.99),
+      .box = settings.number("particles.box", {0.25, 0.21, 0.25}, Range::between(0.01, 0.99),
                              "A new box's side, as a fraction of the frame")};
 }
 
