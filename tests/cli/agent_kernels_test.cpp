@@ -41,6 +41,15 @@ TEST_SUITE("cli") {
     CHECK(cost.kernels < 7000);
     CHECK(cost.bytes < 2e9);
   }
+
+  TEST_CASE("on a GPU, both stages of modular stay within their launches and memory") {
+    const DeviceScope device(std::make_shared<RecordingDevice>());
+    for (const char* stage : {"1", "2"}) {
+      const Cost cost = compile_agent({{"agent", "modular"}, {"stage", stage}});
+      CHECK(cost.kernels < 1500);
+      CHECK(cost.bytes < 3e9);
+    }
+  }
 }
 
 // Minutes of compilation, so `make kernel-check` asks for it.
@@ -55,6 +64,9 @@ TEST_SUITE("nvrtc" * doctest::skip()) {
         const auto device = std::make_shared<RecordingDevice>();
         const DeviceScope scope(device);
         compile_agent({{"agent", kind.name}});
+        if (kind.name == "modular") compile_agent({{"agent", kind.name}, {"stage", "2"}});
+        if (kind.name == "genrl") compile_agent({{"agent", kind.name}, {"stage", "2"}, {"starts", "invented"}});
+        if (kind.name == "wm-clip") compile_agent({{"agent", kind.name}, {"stage", "2"}});
         CHECK(device->compile_sources() > 100);
       }
     }

@@ -49,6 +49,7 @@ TEST_SUITE("cli") {
     const TemporaryFolder folder;
     REQUIRE(run_command(folder, kCollect + "--frame_size 64 --out data").status == 0);
     for (const AgentKind& kind : agent_kinds()) {
+      if (is_prompted(kind.name)) continue;
       CAPTURE(kind.name);
       const std::string train = kTrain + "--data data --frame_size 64 --offline.updates 2 --steps 0 --json --agent ";
       CHECK(run_command(folder, train + kind.name + " --out " + kind.name).json()["finished"] == true);

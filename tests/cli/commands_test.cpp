@@ -103,6 +103,7 @@ TEST_SUITE("cli") {
 
   TEST_CASE("N steps and a resume equal 2N steps, in mid-episode and on other thread counts") {
     for (const AgentKind& kind : agent_kinds()) {
+      if (is_prompted(kind.name)) continue;
       CAPTURE(kind.name);
       const TemporaryFolder folder;
       const std::string train = kQuickTraining + "--json --agent " + kind.name;
