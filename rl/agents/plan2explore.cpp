@@ -1,6 +1,8 @@
 // Plan2Explore (Sekar et al., 2020): a Dreamer that is rewarded for going where its predictions are uncertain.
 #include "rl/agents/plan2explore.h"
 
+#include <numeric>
+
 #include "rl/agents/agents.h"
 #include "rl/agents/dreamer.h"
 #include "rl/agents/parts.h"
@@ -50,19 +52,27 @@ Ensemble::Ensemble(const Scope& scope, const EnsembleConfig& config, int64_t inp
            config.style),
       scale_(scope.state("scale")) {}
 
-Tensor Ensemble::predict(const Tensor& features, const Tensor& actions) const {
-  return unflatten(out_(relu(hidden_(concat({features, actions})))), -1, {config_.members, -1});
+// As slices of one row, which lets each formula below become a single kernel.
+Tensors Ensemble::predict(const Tensor& features, const Tensor& actions) const {
+  return split(out_(relu(hidden_(concat({features, actions})))), static_cast<int>(config_.members), -1);
 }
 
 Tensor Ensemble::error(const Tensor& features, const Tensor& actions, const Tensor& next_embeddings) const {
-  const Tensor misses = predict(stop_gradient(features), actions) - unsqueeze(stop_gradient(next_embeddings), -2);
-  return mean(sqrt(sum(square(misses), -1)), -1);
+  Tensor distances = 0.f;
+  for (const Tensor& prediction : predict(stop_gradient(features), actions)) {
+    distances = distances + sqrt(sum(square(prediction - stop_gradient(next_embeddings)), -1));
+  }
+  return distances / static_cast<float>(config_.members);
 }
 
 Tensor Ensemble::disagreement(const Tensor& features, const Tensor& actions) const {
-  const Tensor predictions = predict(features, actions);
-  const Tensor deviations = predictions - mean(predictions, -2, Keep::axis);
-  return sum(mean(square(deviations), -1), -1) / static_cast<float>(config_.members - 1);
+  const Tensors predictions = predict(features, actions);
+  const auto members = static_cast<float>(config_.members);
+  // The deviations sum to zero, so no gradient would pass through their centre.
+  const Tensor centre = stop_gradient(std::accumulate(predictions.begin(), predictions.end(), Tensor(0.f)) / members);
+  Tensor squares = 0.f;
+  for (const Tensor& prediction : predictions) squares = squares + square(prediction - centre);
+  return mean(squares, -1) / (members - 1);
 }
 
 Tensor Ensemble::normalise(const Tensor& disagreement) const {

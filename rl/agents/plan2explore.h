@@ -26,7 +26,7 @@ class Ensemble {
   Tensor normalise(const Tensor& disagreement) const;
 
  private:
-  Tensor predict(const Tensor& features, const Tensor& actions) const;  // [..., members, embedding]
+  Tensors predict(const Tensor& features, const Tensor& actions) const;  // [..., embedding] from each member.
 
   EnsembleConfig config_;
   Linear hidden_;  // Of all members, side by side.
