@@ -65,11 +65,13 @@ class CommandLine {
 
     add_collect_options(add_command("collect", "Record episodes for train --data", collect_command));
 
-    CLI::App& exported = add_command("export", "Write a run's reusable background as one file", export_command);
+    CLI::App& exported =
+        add_command("export", "Write a run's policy, or its reusable background, as one file", export_command);
     add_folder(exported);
-    exported.add_option("--background", request_.output, "The safetensors file to write")
-        ->required()
-        ->type_name("FILE");
+    auto* policy = exported.add_option("--policy", request_.policy_file, "All that acting needs, for your own program");
+    exported.add_option("--background", request_.output, "What `transfer` reuses")
+        ->type_name("FILE")
+        ->excludes(policy->type_name("FILE"));
 
     CLI::App& eval = add_command("eval", "Score a run's checkpoint without changing the run", eval_command);
     add_folder(eval);

@@ -1,7 +1,6 @@
 #include "rl/transfer.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -65,14 +64,6 @@ Background read_exported(const fs::path& path) {
   return background;
 }
 
-bool is_background_file(const fs::path& path) {
-  try {
-    return read_safetensors(path).metadata.contains(kFormatKey);
-  } catch (const InputError&) {
-    return false;
-  }
-}
-
 void expect_match(const Background& background, const std::string& key, const Variable& variable) {
   const auto refuse = [&](const std::string& held, const std::string& remedy) {
     throw InputError(fmt::format(
@@ -114,13 +105,6 @@ Background read_background(const fs::path& source) {
 }
 
 void write_background(const fs::path& path, const Background& background) {
-  if (path.filename().empty() || access((fs::absolute(path).parent_path() / ".").c_str(), W_OK) != 0) {
-    throw InputError(fmt::format("Cannot write '{}'; name a file in a folder that exists and that you may write to.",
-                                 path.string()));
-  }
-  if (fs::exists(path) && !is_background_file(path)) {
-    throw InputError(fmt::format("{} exists and is not a background file; choose another name.", path.string()));
-  }
   std::map<std::string, std::string> metadata{{kFormatKey, kFormat},
                                               {"agent", background.agent},
                                               {"task", background.task},
