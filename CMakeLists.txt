@@ -1,7 +1,6 @@
 # For installing bricks and for using it from another CMake project. Working on bricks needs only the Makefile.
 cmake_minimum_required(VERSION 3.20)
 project(bricks LANGUAGES CXX)
-include(GNUInstallDirs)
 
 set(BRICKS_ARCH native CACHE STRING "The processor to compile for, as -march takes it")
 set(BRICKS_DEPS "${PROJECT_BINARY_DIR}/deps" CACHE PATH "Where missing dependencies are unpacked")
@@ -39,41 +38,48 @@ function(find_sources result)
   set(${result} ${sources} PARENT_SCOPE)
 endfunction()
 
-set(library_folders tensor autograd nn wm envs rl)
+# The words of the Makefile's line `NAME := ...`, less any variables, so that the two builds cannot drift apart.
+function(read_from_makefile result name)
+  file(STRINGS Makefile line REGEX "^${name} := ")
+  string(REGEX REPLACE "^${name} := |\\$\\([A-Z]+\\)" "" line "${line}")
+  separate_arguments(line UNIX_COMMAND "${line}")
+  set(${result} ${line} PARENT_SCOPE)
+endfunction()
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS Makefile scripts/dependencies.sh)
+
+read_from_makefile(library_folders LIBRARY_FOLDERS)
+read_from_makefile(libraries LIBRARIES)
 find_sources(library_sources ${library_folders})
 find_sources(command_sources cli)
 find_sources(loop_sources tensor/cpu envs/render)
 find_sources(cuda_sources tensor/cuda tests/tensor/cuda)
 list(REMOVE_ITEM command_sources "${PROJECT_SOURCE_DIR}/cli/main.cpp")
 
-add_compile_options(-O2 -march=${BRICKS_ARCH} -fopenmp-simd -Wall -Wextra)
+add_compile_options($<$<NOT:$<CONFIG:Debug>>:-O2> -march=${BRICKS_ARCH} -fopenmp-simd -Wall -Wextra)
 set_source_files_properties(${loop_sources} PROPERTIES COMPILE_OPTIONS "-O3;-fno-math-errno;-fno-trapping-math")
 set_source_files_properties(${cuda_sources} PROPERTIES COMPILE_FLAGS "${cuda_flags}")
 
 # ---- Targets ----
 
-# What was unpacked is installed in folders of our own, where it cannot shadow the system's copies.
-set(installed_headers "${CMAKE_INSTALL_INCLUDEDIR}/bricks")
-set(installed_libraries "${CMAKE_INSTALL_LIBDIR}/bricks")
+set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY "$<1:${PROJECT_BINARY_DIR}>")
 
 add_library(bricks STATIC ${library_sources} ${generated})
-add_library(bricks::bricks ALIAS bricks)
 add_dependencies(bricks bricks-generate)
 target_compile_features(bricks PUBLIC cxx_std_20)
-target_include_directories(bricks PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>"
-                                         "$<INSTALL_INTERFACE:${installed_headers}>")
-target_include_directories(bricks SYSTEM PUBLIC "$<BUILD_INTERFACE:${BRICKS_DEPS}/include>")
-target_link_directories(bricks PUBLIC "$<BUILD_INTERFACE:${BRICKS_DEPS}/lib>"
-                        "$<BUILD_INTERFACE:${BRICKS_DEPS}/openblas>" "$<INSTALL_INTERFACE:${installed_libraries}>")
-target_link_options(bricks PUBLIC LINKER:--disable-new-dtags)
-target_link_libraries(bricks PUBLIC -lmujoco -lopenblas -lfmt -lzip -ldl -pthread)
+target_include_directories(bricks PUBLIC "${PROJECT_SOURCE_DIR}")
+target_include_directories(bricks SYSTEM PUBLIC "${BRICKS_DEPS}/include")
+target_link_directories(bricks PUBLIC "${BRICKS_DEPS}/lib" "${BRICKS_DEPS}/openblas")
+target_link_libraries(bricks PUBLIC ${libraries})
 
 add_library(bricks-cli STATIC ${command_sources})
-target_link_libraries(bricks-cli PUBLIC bricks -lgif -lcsv)
+add_library(bricks::bricks ALIAS bricks-cli)
+target_link_libraries(bricks-cli PUBLIC bricks)
 
 add_executable(bricks-command cli/main.cpp)
 target_link_libraries(bricks-command PRIVATE bricks-cli)
-set_target_properties(bricks-command PROPERTIES OUTPUT_NAME bricks INSTALL_RPATH "$ORIGIN/../${installed_libraries}")
+set_target_properties(bricks-command PROPERTIES OUTPUT_NAME bricks)
+
+add_custom_target(bricks-lpips COMMAND "${scripts}/lpips.sh" "${PROJECT_BINARY_DIR}/lpips.safetensors" VERBATIM)
 
 if(BRICKS_TESTS)
   find_sources(test_sources tests)
@@ -84,11 +90,22 @@ if(BRICKS_TESTS)
   add_test(NAME bricks COMMAND bricks-tests WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
 endif()
 
-# ---- Installation ----
+# ---- Installation, by the same script as the Makefile's ----
 
-install(TARGETS bricks EXPORT bricks)
-install(TARGETS bricks-command)
-install(DIRECTORY ${library_folders} DESTINATION "${installed_headers}" FILES_MATCHING PATTERN "*.h")
-install(DIRECTORY "${BRICKS_DEPS}/include/" DESTINATION "${installed_headers}")
-install(DIRECTORY "${BRICKS_DEPS}/lib/" "${BRICKS_DEPS}/openblas/" DESTINATION "${installed_libraries}")
-install(EXPORT bricks FILE bricks-config.cmake NAMESPACE bricks:: DESTINATION "${CMAKE_INSTALL_LIBDIR}/cmake/bricks")
+# The program is linked once more, to look for the unpacked libraries beside itself.
+add_executable(bricks-installed cli/main.cpp)
+target_link_libraries(bricks-installed PRIVATE bricks-cli)
+target_link_options(bricks-installed PRIVATE "LINKER:-rpath-link,${BRICKS_DEPS}/lib:${BRICKS_DEPS}/openblas")
+set_target_properties(bricks-installed PROPERTIES OUTPUT_NAME bricks BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN"
+                                                  RUNTIME_OUTPUT_DIRECTORY "$<1:${PROJECT_BINARY_DIR}/install>")
+
+string(REGEX MATCHALL "(-I|-isystem) *[^ ]+" preprocessor_flags "${CMAKE_CXX_FLAGS}")
+list(JOIN preprocessor_flags " " preprocessor_flags)
+list(JOIN libraries " " link_flags)
+list(JOIN library_folders " " header_folders)
+install(CODE "
+  set(ENV{BRICKS_DESTINATION} \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}\")
+  set(ENV{BRICKS_COMPILE_FLAGS} [=[${preprocessor_flags} ]=])
+  set(ENV{BRICKS_LINK_FLAGS} [=[${CMAKE_EXE_LINKER_FLAGS} ${link_flags}]=])
+  execute_process(COMMAND [=[${scripts}/install.sh]=] [=[${PROJECT_BINARY_DIR}]=] [=[${BRICKS_DEPS}]=]
+                          ${header_folders} cli COMMAND_ERROR_IS_FATAL ANY)")

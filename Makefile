@@ -86,7 +86,7 @@ lint: $(DEPS)/ready
 
 # The dependencies stay: they are slow to fetch and may serve other build folders.
 clean:
-	rm -rf $(addprefix $(BUILD)/,obj generated stamps bench examples bricks tests tests-* lib*.a)
+	rm -rf $(addprefix $(BUILD)/,obj generated stamps bench examples install bricks tests tests-* lib*.a)
 
 # ---- Rules ----
 
@@ -143,7 +143,7 @@ $(BUILD)/bricks: $(COMMAND_MAIN) $(BUILD)/libbricks-cli.a $(BUILD)/libbricks.a
 	$(link)
 $(BUILD)/tests: $(call objects,tests) $(BUILD)/libbricks-cli.a $(BUILD)/libbricks.a
 	$(link)
-$(call programs,bench examples): $(BUILD)/%: $(BUILD)/obj/%.o $(BUILD)/libbricks.a
+$(call programs,bench examples): $(BUILD)/%: $(BUILD)/obj/%.o $(BUILD)/libbricks-cli.a $(BUILD)/libbricks.a
 	$(link)
 
 include $(wildcard make/*.mk)

@@ -4,12 +4,13 @@
 #   include/, lib/   headers and libraries
 #   openblas/        OpenBLAS, kept apart because it is large and most machines have their own
 #   suite/           the Control Suite's model files
+#   licenses/        of all the above, which an installation passes on
 #   downloads/       wheels; one that is already here is not fetched again
 # Reads CXX, CPPFLAGS, LDFLAGS and MUJOCO_DIR.
 set -euo pipefail
 shopt -s nullglob
 
-mkdir -p "$1"/{include,lib,openblas,downloads}
+mkdir -p "$1"/{include,lib,openblas,licenses,downloads}
 folder=$(cd "$1" && pwd)
 exec 9> "$folder/lock" && flock 9
 scratch=$(mktemp -d "$folder/scratch.XXXXXX")
@@ -55,20 +56,26 @@ unpack_packages() {
   download_packages "$@" || { use_private_lists && download_packages "$@"; } ||
     fail "cannot fetch $*: $(grep -m1 '^E:' "$scratch/log"). Check the network, or install them."
   for package in "$scratch"/*.deb; do dpkg-deb -x "$package" "$root" && rm "$package"; done
+  for notes in "$root"/usr/share/doc/*; do
+    mkdir -p "$folder/licenses/${notes##*/}"
+    # The compiler's libraries link to the notice of its own package, which is installed.
+    keep "licenses/${notes##*/}" "/usr/share/doc/$(readlink "$notes")/copyright" "$notes/copyright"
+  done
+  keep licenses /usr/share/common-licenses  # The notices refer to these texts.
 }
 
 # keep DESTINATION FILES...: copies whichever of the files were unpacked.
 keep() {
   local file
   for file in "${@:2}"; do
-    if [[ -e $file ]]; then cp -RP "$file" "$folder/$1/"; fi
+    if [[ -e $file ]]; then cp -RP --remove-destination "$file" "$folder/$1/"; fi
   done
 }
 
 names=() packages=()
-# need NAME PACKAGES HEADER [FLAGS...]
+# need NAME PACKAGES HEADER [FLAGS...]: what we unpacked is whole only with its licence.
 need() {
-  found "${@:3}" && return
+  found "${@:3}" && [[ ! -e $folder/include/$3 || -d $folder/licenses/${2%% *} ]] && return
   names+=("$1 (<$3>${4:+, ${*:4}})")
   read -ra packages <<< "${packages[*]} $2"
 }
@@ -136,11 +143,14 @@ if [[ -z $mujoco ]]; then
     *) fail "MuJoCo has no wheel for $(uname -m). Build MuJoCo 3.12.0 and set MUJOCO_DIR." ;;
   esac
   unzip -q "$wheel" 'mujoco/include/*' 'mujoco/libmujoco.so*' -d "$scratch"
+  unzip -qjo "$wheel" '*.dist-info/licenses/*' -d "$folder/licenses/mujoco"
   mujoco=$scratch/mujoco
 fi
 libraries=("$mujoco"/{.,lib,lib64}/libmujoco.so.*)
 [[ -f $mujoco/include/mujoco/mujoco.h && ${#libraries[@]} -gt 0 ]] ||
   fail "MUJOCO_DIR=$mujoco must hold include/mujoco/mujoco.h and libmujoco.so.VERSION (there or in lib/)."
+mkdir -p "$folder/licenses/mujoco"
+keep licenses/mujoco "$mujoco"/{LICENSE,THIRD_PARTY_NOTICES}*
 # Unchanged files are left alone, so that nothing is rebuilt and running programs are not disturbed.
 if ! cmp -s "${libraries[0]}" "$folder/lib/libmujoco.so"; then
   rm -rf "$folder/include/mujoco" "$folder"/lib/libmujoco.so*
@@ -149,10 +159,11 @@ if ! cmp -s "${libraries[0]}" "$folder/lib/libmujoco.so"; then
   ln -s "${libraries[0]##*/}" "$folder/lib/libmujoco.so"
 fi
 
-if [[ ! -d $folder/suite ]]; then
+if [[ ! -d $folder/suite || ! -d $folder/licenses/dm_control ]]; then
   fetch_wheel 5e/12/49c1795d760dcee49f8fc2e619dc9fd2fcb5b7020822b1ae71fb5b5ef760/dm_control-1.0.44-py3-none-any.whl \
     4353cdf0eca4964ee776ddca680d3cba1056f0cbf57fc4fd6c31c3594a2087c5
   unzip -q "$wheel" 'dm_control/suite/common/*.xml' \
     dm_control/suite/{ball_in_cup,cartpole,cheetah,finger,hopper,pendulum,quadruped,reacher,walker}.xml -d "$scratch"
-  mv "$scratch/dm_control/suite" "$folder/suite"
+  cp -R "$scratch/dm_control/suite" "$folder/"
+  unzip -qjo "$wheel" '*.dist-info/licenses/*' -d "$folder/licenses/dm_control"
 fi
