@@ -103,11 +103,7 @@ Floats entry_distance(const Solid& solid, const Rays& rays) {
   return local.skipped + enter_convex(solid.type, solid.size, local.rays);
 }
 
-Hit first_hit(const Solid& solid, const Rays& rays, Floats near, Floats far) {
-  if (solid.mesh == nullptr) {
-    const Floats distance = entry_distance(solid, rays);
-    return {(distance > near) & (distance < far) ? distance : kMiss};
-  }
+Hit first_mesh_hit(const Solid& solid, const Rays& rays, Floats near, Floats far) {
   const Approach local(solid, rays);
   const Hit hit = solid.mesh->first_hit(local.rays, near - local.skipped, far - local.skipped);
   return {local.skipped + hit.distance, hit.triangle};

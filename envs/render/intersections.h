@@ -14,14 +14,21 @@ inline Mask may_hit(const Solid& solid, const Rays& rays, float spread) {
   return dot(aside, aside) <= reach * reach;
 }
 
-// Where each ray first enters the solid between two distances.
-Hit first_hit(const Solid& solid, const Rays& rays, Floats near, Floats far);
-
 // For solids other than meshes: the distance at which each line enters, which may be negative, or kMiss. Planes have
 // only a front side.
 Floats entry_distance(const Solid& solid, const Rays& rays);
 
-// The same for a plane continued past its edges.
+Hit first_mesh_hit(const Solid& solid, const Rays& rays, Floats near, Floats far);
+
+// Where each ray first enters any kind of solid between two distances.
+inline Hit first_hit(const Solid& solid, const Rays& rays, Floats near, Floats far) {
+  if (solid.mesh != nullptr) return first_mesh_hit(solid, rays, near, far);
+  const Floats distance = entry_distance(solid, rays);
+  const Mask is_between = (distance > near) & (distance < far);
+  return {is_between ? distance : kMiss};
+}
+
+// The entry distance of a plane continued past its edges.
 Floats unbounded_distance(const Solid& plane, const Rays& rays);
 
 // Unit vectors out of the solid, at points on its surface.

@@ -86,9 +86,9 @@ Solid read_solid(const mjvGeom& source, const mjModel& model, const Resources& r
     solid.material.texture = resources.textures.find(source.texid);
     solid.material.texture_scale = source.texuniform != 0 ? repeats : repeats * reciprocal(Vector{size.x, size.y, 1});
   } else if (solid.type == mjGEOM_HFIELD) {
-    solid.mesh = &resources.height_fields[model.geom_dataid[source.objid]];
+    solid.mesh = &resources.height_fields.at(model.geom_dataid[source.objid]);
   } else if (solid.type == mjGEOM_MESH || solid.type == mjGEOM_SDF) {
-    solid.mesh = &resources.meshes[model.geom_dataid[source.objid]];
+    solid.mesh = &resources.meshes.at(model.geom_dataid[source.objid]);
   }
   solid.bound = bounding_radius(solid);
   return solid;
@@ -117,8 +117,14 @@ bool is_drawn(const mjvGeom& geom, const Resources& resources) {
 }  // namespace
 
 Resources::Resources(const mjModel& model) : textures(model), is_drawn(drawn_geoms(model)) {
-  for (int id = 0; id < model.nmesh; ++id) meshes.push_back(Mesh::from_mesh(model, id));
-  for (int id = 0; id < model.nhfield; ++id) height_fields.push_back(Mesh::from_height_field(model, id));
+  for (int geom = 0; geom < model.ngeom; ++geom) {
+    const int id = model.geom_dataid[geom];
+    if (id < 0 || !is_drawn[geom]) continue;
+    const bool is_field = model.geom_type[geom] == mjGEOM_HFIELD;
+    std::map<int, Mesh>& made = is_field ? height_fields : meshes;
+    if (!made.contains(id))
+      made.emplace(id, is_field ? Mesh::from_height_field(model, id) : Mesh::from_mesh(model, id));
+  }
 }
 
 Camera Camera::mirrored(const Solid& plane) const {

@@ -2,6 +2,7 @@
 
 #include <mujoco/mujoco.h>
 
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -19,8 +20,8 @@ struct Resources {
   explicit Resources(const mjModel& model);
 
   Textures textures;
-  std::vector<Mesh> meshes, height_fields;  // By id.
-  std::vector<bool> is_drawn;               // By geom.
+  std::map<int, Mesh> meshes, height_fields;  // Those in use, by id.
+  std::vector<bool> is_drawn;                 // By geom.
 };
 
 struct Material {
