@@ -9,6 +9,7 @@
 #include "cli/progress.h"
 #include "cli/saved_run.h"
 #include "cli/session.h"
+#include "envs/tasks.h"
 #include "rl/dataset.h"
 #include "tensor/io/npz.h"
 
@@ -28,6 +29,14 @@ void create_episode_folder(const fs::path& folder) {
                     folder.string()));
   }
   fs::create_directories(folder);
+}
+
+// What `train` needs in order to take the episodes.
+std::string training_options(const RunConfig& config, const EnvironmentSpec& spec) {
+  return fmt::format(
+      "--task {} {} --action_repeat {}", shell_word(config.task),
+      spec.frame_size > 0 ? fmt::format("--frame_size {}", spec.frame_size) : "--agent dreamer --observation state",
+      spec.action_repeat);
 }
 
 // `player` is a ScriptFactory or an Agent.
@@ -59,9 +68,9 @@ Reply record(const Request& request, const RunConfig& config, const Player& play
                    {"seconds", request.since_start.seconds()}},
           .text = fmt::format(
               "Recorded {0} episode{1} of {2} in {3}, with a mean return of {4:.1f}.\nLearn from them with: "
-              "bricks train --task {2} --frame_size {5} --action_repeat {6} --data {7} --out DIR\n",
+              "bricks train {5} --data {6} --out DIR\n",
               episodes, episodes == 1 ? "" : "s", config.task, duration_text(request.since_start.seconds()),
-              mean_return, spec.frame_size, spec.action_repeat, shell_word(request.folder))};
+              mean_return, training_options(config, spec), shell_word(request.folder))};
 }
 
 }  // namespace
@@ -69,7 +78,10 @@ Reply record(const Request& request, const RunConfig& config, const Player& play
 Reply collect_command(const Request& request) {
   if (std::ranges::count(script_names(), request.policy) > 0) {
     if (!request.settings.contains("task")) throw InputError("Name the task with --task; see `bricks list tasks`.");
-    const RunConfig config(request.settings);
+    SettingTexts settings = request.settings;
+    // No agent acts, but one lends its defaults, and this one takes whatever a task offers.
+    if (expect_task(settings["task"]) != TaskKind::built_in) settings.try_emplace("agent", "dreamer");
+    const RunConfig config(settings);
     return record(request, config, find_script(request.policy, config.task));
   }
   if (std::error_code unreachable; !fs::exists(request.policy, unreachable)) {
@@ -77,8 +89,11 @@ Reply collect_command(const Request& request) {
                                  fmt::join(script_names(), ", ")));
   }
   SettingTexts overrides = request.settings;
-  overrides["render"] = "true";  // Whatever this agent observes, the next may need frames.
-  const SavedRun run(RunFolder{request.policy}, overrides);
+  const RunFolder folder{request.policy};
+  folder.expect_run();
+  // Whatever this agent observes, the next may need frames. Gymnasium draws them only with further packages.
+  if (expect_task(read_settings(folder.config(), overrides)["task"]) != TaskKind::gym) overrides["render"] = "true";
+  const SavedRun run(folder, overrides);
   return record(request, run.config, *run.agent);
 }
 

@@ -51,12 +51,15 @@ void collect(const RunConfig& config, const ScriptFactory& make_script, int epis
   const auto example = config.environment_factory(0);  // It also keeps the task's shared model alive.
   in_parallel(config.environment_threads() + 1, episodes, [&](int64_t number) {
     Draws draws = episode_draws(config, number);
-    const auto environment = config.environment_factory(draws.bits());
+    std::vector<std::unique_ptr<Environment>> environment;
+    environment.push_back(config.environment_factory(draws.bits()));
+    Runner runner(std::move(environment), /*threads=*/0);
     const Script script = make_script(example->spec(), {draws.bits()});
-    std::vector<float> action(example->spec().action_size);
     Rows rows;
-    for (TimeStep step = environment->reset();; step = environment->step(action)) {
-      rows.push_back(with_objects(make_row(step, action), *environment));
+    for (std::vector<float> action(example->spec().action_size);;) {
+      runner.start(action);
+      const TimeStep step = runner.wait().front();
+      rows.push_back(with_objects(make_row(step, action), runner.environment(0)));
       if (step.is_last) break;
       action = script(step);
     }

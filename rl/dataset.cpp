@@ -9,7 +9,6 @@
 #include "rl/parallel.h"
 #include "rl/run_folder.h"
 #include "rl/settings.h"
-#include "tensor/io/files.h"
 
 namespace bricks {
 namespace {
@@ -66,7 +65,7 @@ std::vector<fs::path> episode_files(const fs::path& folder) { return search(fold
 
 void expect_action_repeat(const fs::path& path, int action_repeat) {
   for (const fs::path& run : search(path).runs) {
-    const SettingTexts settings = settings_from_json(read_file(RunFolder{run}.config()), run);
+    const SettingTexts settings = settings_from_file(RunFolder{run}.config());
     const auto theirs = settings.find("action_repeat");
     if (theirs == settings.end() || theirs->second == std::to_string(action_repeat)) continue;
     throw InputError(

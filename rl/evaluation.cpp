@@ -1,5 +1,7 @@
 #include "rl/evaluation.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <numeric>
 
@@ -12,19 +14,23 @@ namespace {
 
 constexpr int kMaskStride = 10;  // Decoding masks costs more than acting, and neighbouring frames say the same.
 constexpr int kClips = 16, kShownClips = 3, kClipFrames = 30;
+constexpr size_t kKeptRows = 1001;  // Of each episode that only gives clips.
 
-// Clips [kClipFrames, kClips, ...], spread evenly over the episodes and their time. A short episode holds its last row.
+// Clips [kClipFrames, kClips, ...], spread evenly over the episodes and their time. A short episode holds its last row,
+// and "is_played" is 0 there.
 NamedArrays cut_clips(const std::vector<Rows>& episodes, Observed observed) {
   Rows rows;
+  std::vector<float> is_played;
   for (int frame = 0; frame < kClipFrames; ++frame) {
     for (size_t clip = 0; clip < kClips; ++clip) {
       const Rows& episode = episodes[clip % episodes.size()];
       const size_t place = (5 * clip + 2) % kClips;  // Shuffled, so that the first few lie far apart.
       const size_t start = (episode.size() - std::min<size_t>(episode.size(), kClipFrames)) * place / (kClips - 1);
       rows.push_back(episode[std::min(start + frame, episode.size() - 1)]);
+      is_played.push_back(start + frame < episode.size() ? 1 : 0);
     }
   }
-  NamedArrays clips;
+  NamedArrays clips{{"is_played", Array(is_played, {kClipFrames, kClips, 1, 1, 1})}};
   std::vector<std::string> keys = keys_of(observed);
   keys.insert(keys.end(), {"action", "reward"});
   for (const std::string& key : keys) {
@@ -36,6 +42,11 @@ NamedArrays cut_clips(const std::vector<Rows>& episodes, Observed observed) {
 }  // namespace
 
 void MaskScore::add(std::span<const float> mask, std::span<const uint8_t> body) {
+  if (body.empty()) return;  // The environment does not know its body.
+  if (body.size() != mask.size()) {
+    throw Error(
+        fmt::format("The environment's body_mask() has {} pixels, but its frames have {}.", body.size(), mask.size()));
+  }
   for (size_t pixel = 0; pixel < body.size(); ++pixel) {
     const bool is_masked = mask[pixel] > 0.5f, is_body = body[pixel] != 0;
     intersection += is_masked && is_body ? 1 : 0;
@@ -74,7 +85,8 @@ std::optional<Evaluation> Evaluator::run(int episodes, const std::function<bool(
     for (int index = 0; index < episodes; ++index) {
       if (is_over[index]) continue;
       evaluation.returns[index] += rows[index].at("reward").as<float>()[0];
-      if (index < std::ssize(kept)) kept[index].push_back(rows[index]);
+      if (index == 0 || (index < std::ssize(kept) && kept[index].size() < kKeptRows))
+        kept[index].push_back(rows[index]);
       if (mask) {
         masks.add(mask->as<float>().subspan(index * pixels, pixels),
                   runner.environment(index).body_mask().as<uint8_t>());
@@ -95,11 +107,12 @@ std::optional<Evaluation> Evaluator::run(int episodes, const std::function<bool(
 void Evaluator::predict_open_loop(const std::vector<Rows>& episodes, Evaluation& evaluation) {
   const NamedArrays clips = cut_clips(episodes, config_.observed);
   if (!open_loop_) open_loop_ = compile([this](const NamedTensors& given) { return open_loop_step(given); }, clips);
+  const bool is_scored = std::ranges::any_of(episodes, [](const Rows& rows) { return rows.size() > kContextFrames; });
   for (auto& [name, result] : (*open_loop_)(clips)) {
-    if (result.shape().empty()) {
-      evaluation.metrics[name] = result.floats()[0];
-    } else {
+    if (!result.shape().empty()) {
       evaluation.pictures[name] = std::move(result);
+    } else if (is_scored) {
+      evaluation.metrics[name] = result.floats()[0];
     }
   }
 }
@@ -112,8 +125,10 @@ NamedTensors Evaluator::open_loop_step(const NamedTensors& clips) const {
   const Tensor& truth = pictures.at("truth");
   auto scored = [](const Tensor& frames) { return slice(frames, 0, kContextFrames, kContextFrames + kScoredFrames); };
   const Tensor last_seen = slice(truth, 0, kContextFrames - 1, kContextFrames);
-  NamedTensors results{{"openloop/error", mean(square(scored(pictures.at("prediction")) - scored(truth)))},
-                       {"openloop/repeat_error", mean(square(last_seen - scored(truth)))}};
+  const Tensor is_played = scored(clips.at("is_played"));
+  auto error = [&](const Tensor& guess) { return mean(is_played * square(guess - scored(truth))) / mean(is_played); };
+  NamedTensors results{{"openloop/error", error(scored(pictures.at("prediction")))},
+                       {"openloop/repeat_error", error(last_seen)}};
   for (const auto& [name, picture] : for_display(pictures)) {
     results[name] = transpose(slice(picture, 1, 0, kShownClips), 0, 1);
   }

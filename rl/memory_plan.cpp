@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "tensor/io/machine.h"
+
 namespace bricks {
 namespace {
 
@@ -57,7 +59,7 @@ int64_t recorded_rows(const ReplayConfig& replay, const Dataset& dataset, double
 
 FreeMemory FreeMemory::now() {
   FreeMemory free{.device = static_cast<double>(current_device()->available_bytes()), .host = {}};
-  if (current_device()->target().gpu) free.host = static_cast<double>(cpu_device(1)->available_bytes());
+  if (current_device()->target().gpu) free.host = static_cast<double>(available_memory());
   return free;
 }
 

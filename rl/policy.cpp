@@ -1,7 +1,9 @@
 #include "rl/policy.h"
 
 #include <algorithm>
+#include <cmath>
 
+#include "tensor/fault.h"
 #include "tensor/ops.h"
 
 namespace bricks {
@@ -42,7 +44,9 @@ Decision Policy::decide(const NamedTensors& arguments) const {
 
 Array Policy::act(const Rows& rows, bool restart, int32_t seed) const {
   act_.run(arguments(rows, restart, seed));
-  return act_.result("action");
+  Array actions = act_.result("action");
+  if (std::ranges::all_of(actions.as<float>(), [](float value) { return std::isfinite(value); })) return actions;
+  throw NotFinite("The policy chose an action that is not finite.");
 }
 
 std::optional<Array> Policy::mask(const Rows& rows, bool restart, int32_t seed) {

@@ -11,6 +11,7 @@
 #include "tensor/cuda/cuda.h"
 #include "tensor/io/embedded.h"
 #include "tensor/io/files.h"
+#include "tensor/io/machine.h"
 
 namespace bricks {
 namespace {
@@ -194,11 +195,7 @@ std::vector<std::unique_ptr<Environment>> RunConfig::make_environments(int count
   return made;
 }
 
-int RunConfig::environment_threads() const {
-  cpu_set_t allowed{};
-  sched_getaffinity(0, sizeof(allowed), &allowed);
-  return std::max(0, (threads > 0 ? threads : CPU_COUNT(&allowed)) - 1);
-}
+int RunConfig::environment_threads() const { return (threads > 0 ? threads : usable_cores()) - 1; }
 
 std::shared_ptr<Device> RunConfig::open_device() const {
   if (device == "cuda" || (device == "auto" && !cuda_problem())) {
@@ -215,7 +212,7 @@ void RunConfig::write(const std::filesystem::path& path) const {
 }
 
 SettingTexts read_settings(const std::filesystem::path& path, SettingTexts overrides) {
-  SettingTexts texts = settings_from_json(read_file(path), path.string());
+  SettingTexts texts = settings_from_file(path);
   // A run from before there was streaming held all of its data.
   if (texts.contains("format") && texts.contains("data") && !texts["data"].empty())
     texts.try_emplace("data.memory", "all");

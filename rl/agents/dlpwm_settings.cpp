@@ -115,7 +115,8 @@ ParticleModelConfig declare_model(Settings& settings) {
                           .style = declare_style(settings, LayerStyle::Family::rms_norm)},
           .reward_scale = settings.number("loss.reward", 1, kScale, "Scale of the reward's squared error"),
           .discount = declare_discount(settings),
-          .policy_input = declare_policy_input(settings)};
+          .policy_input = declare_policy_input(settings),
+          .continue_head = declare_continue_head(settings, false)};
 }
 
 void replace_shared_defaults(Settings& settings) {

@@ -26,11 +26,6 @@ Observed observed_in(const Settings& settings) {
   return name == "pixels" ? Observed::pixels : (name == "state" ? Observed::state : Observed::both);
 }
 
-bool task_may_terminate(const Settings& settings) {
-  const std::optional<std::string> task = declared_text(settings, "task");
-  return task && expect_task(*task) != TaskKind::built_in;
-}
-
 void replace_state_defaults(Settings& settings) {
   if (settings.preset() != Preset::small || observed_in(settings) != Observed::state) return;
   settings.replace_defaults({{"prefill", "1000"}});
@@ -86,6 +81,12 @@ double declare_discount(Settings& settings) {
   return settings.number("discount", {0.997, 0.99}, kFraction, "Discount factor per agent step");
 }
 
+bool declare_continue_head(Settings& settings, const Default<bool>& usual) {
+  const std::optional<std::string> task = declared_text(settings, "task");
+  const bool may_terminate = task && expect_task(*task) != TaskKind::built_in;
+  return settings.flag("heads.continue", may_terminate ? true : usual, "Learn where episodes end");
+}
+
 OutcomeConfig declare_outcomes(Settings& settings, const LayerStyle& style) {
   return {
       .trunk = {.units = settings.integer("heads.units", {512, 128, 16}, kCount,
@@ -94,8 +95,7 @@ OutcomeConfig declare_outcomes(Settings& settings, const LayerStyle& style) {
                 .style = style},
       .bins = declare_bins(settings),
       .discount = declare_discount(settings),
-      .continue_head =
-          settings.flag("heads.continue", {true, task_may_terminate(settings), true}, "Learn where episodes end"),
+      .continue_head = declare_continue_head(settings, {true, false, true}),
       .reward_scale = settings.number("loss.reward", 1, kScale, "Scale of the reward loss"),
       .continue_scale = settings.number("loss.continue", 1, kScale, "Scale of the continue loss")};
 }

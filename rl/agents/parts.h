@@ -24,7 +24,6 @@ void expect_at_most(const char* name, double value, const char* other, double li
 
 // What the run has declared before its agent; with nothing declared, those of a built-in task seen in pixels.
 Observed observed_in(const Settings& settings);
-bool task_may_terminate(const Settings& settings);
 // Where the small preset of either Dreamer recipe departs from that for pixels, if the run observes only the state.
 void replace_state_defaults(Settings& settings);
 
@@ -37,6 +36,8 @@ TransitionConfig declare_transition(Settings& settings, const LayerStyle& style)
 RssmConfig declare_rssm(Settings& settings, const LayerStyle& style);
 Bins declare_bins(Settings& settings);
 double declare_discount(Settings& settings);
+// It is on for every task that is not built in, and otherwise as `usual` has it.
+bool declare_continue_head(Settings& settings, const Default<bool>& usual);
 OutcomeConfig declare_outcomes(Settings& settings, const LayerStyle& style);
 KlBalance declare_kl_balance(Settings& settings);
 double declare_image_scale(Settings& settings);

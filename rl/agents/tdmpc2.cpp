@@ -3,6 +3,7 @@
 #include "rl/agents/agents.h"
 #include "rl/agents/parts.h"
 #include "rl/mppi.h"
+#include "rl/returns.h"
 #include "wm/tdmpc2/model.h"
 
 namespace bricks {
@@ -31,6 +32,8 @@ Tensor discounted(const Tensor& sequence, double factor) {
 
 Tensor stack_all_but_last(const Tensors& latents) { return stack({latents.begin(), latents.end() - 1}); }
 
+Tensor stack_all_but_first(const Tensors& latents) { return stack({latents.begin() + 1, latents.end()}); }
+
 // [N, latent] -> [N, count, latent]
 Tensor repeated(const Tensor& latent, int64_t count) {
   return broadcast_to(unsqueeze(latent, 1), {latent.extent(0), count, latent.extent(1)});
@@ -52,8 +55,9 @@ class Tdmpc final : public Agent {
     spread_.write(Array(std::vector{1.f}, {}));
   }
 
+  // Slices within episodes would miss the short ones, so where episodes can end early, windows run across their ends.
   ReplayLayout replay_layout() const override {
-    return {.stored = {}, .context_rows = frames_ - 1, .within_episodes = true, .observed = spaces_.observed};
+    return {.stored = {}, .context_rows = frames_ - 1, .within_episodes = !terminates(), .observed = spaces_.observed};
   }
 
   // "plan" is the mean of the latest plan, and "frames" those that the next stack starts with.
@@ -89,6 +93,8 @@ class Tdmpc final : public Agent {
   NamedTensors predict(const Batch&, int64_t, const RandomKey&) const override { return {}; }
 
  private:
+  bool terminates() const { return config_.model.continue_head; }
+
   // [H, N, P, A]: the policy's own action sequences from latents [N, latent].
   Tensor propose(const Tensor& start, const RandomKey& key) const {
     if (config_.proposals == 0) return {};
@@ -101,14 +107,20 @@ class Tdmpc final : public Agent {
     return stack(actions);
   }
 
-  // A sequence scores the sum of discount^t R(z_t, a_t), plus discount^H Q(z_H, a) with a from the policy.
+  // A sequence scores the sum of discount^t R(z_t, a_t), plus discount^H Q(z_H, a) with a from the policy. Nothing
+  // counts from a latent on that the continue head takes for terminal.
   ActionPlan plan(const Tensor& start, const Tensor& first_mean, const RandomKey& key) const {
     const std::vector<ValuePair> pairs = model_.draw_pairs(Heads::online, config_.planner.rounds, key.derive(0));
     const auto score = [&](const Tensor& actions, int32_t round) {
       const Tensors latents = model_.roll_out(repeated(start, actions.extent(2)), actions);
-      const Tensor rewards = model_.reward(stack_all_but_last(latents), actions).mean();
+      Tensor rewards = model_.reward(stack_all_but_last(latents), actions).mean();
       const Tensor last_action = model_.policy(latents.back(), key.derive(1).derive(round)).action;
-      const Tensor value = mean(pairs[round](latents.back(), last_action), 0);
+      Tensor value = mean(pairs[round](latents.back(), last_action), 0);
+      if (terminates()) {
+        const Tensor goes_on = model_.continues(stack_all_but_first(latents)).logit > 0.f;
+        rewards = products_before(goes_on) * rewards;
+        value = min(goes_on, 0) * value;
+      }
       return sum(discounted(rewards, config_.discount), 0) + std::pow(config_.discount, config_.horizon) * value;
     };
     return plan_by_mppi(config_.planner, first_mean, propose(start, key.derive(2)), score, key.derive(3));
@@ -126,8 +138,12 @@ class Tdmpc final : public Agent {
   Tensor learn_world(const Batch& batch, const RandomKey& key, Update& update) const {
     // A row holds the action and reward that led to it, so those of z_t are in row t + 1.
     const Batch steps = batch.rows(frames_, batch.length());
-    const Tensor first = squeeze(stack_frames(batch.rows(0, frames_).observation(), frames_), 0);
-    const Tensor later = stack_frames(batch.rows(1, batch.length()).observation(), frames_);
+    const Tensor seen =
+        terminates() ? repeat_first_frames(batch.observation(), batch.is_first, frames_) : batch.observation();
+    const Tensor first = squeeze(stack_frames(slice(seen, 0, 0, frames_), frames_), 0);
+    const Tensor later = stack_frames(slice(seen, 0, 1, batch.length()), frames_);
+    // A step counts until the window leaves its first episode.
+    const Tensor stays = 1.f - steps.is_first, counts = terminates() ? stays * products_before(stays) : Tensor(1.f);
 
     const Tensor encoded = stop_gradient(model_.encode(later, key.derive(0)));
     const ValuePair slow = model_.draw_pairs(Heads::slow, 1, key.derive(1))[0];
@@ -135,15 +151,16 @@ class Tdmpc final : public Agent {
     const Tensor target = steps.reward + config_.discount * (1.f - steps.is_terminal) * future;
 
     const Tensors rollout = model_.roll_out(model_.encode(first, key.derive(3)), steps.action);
-    const Tensor before = stack_all_but_last(rollout), after = stack({rollout.begin() + 1, rollout.end()});
+    const Tensor before = stack_all_but_last(rollout), after = stack_all_but_first(rollout);
     const TwoHot values = model_.values(before, steps.action, {config_.dropout, key.derive(4)});
     const auto along_rollout = [&](const Tensor& loss, double scale) {
-      return Loss{discounted(loss, config_.decay), scale};
+      return Loss{discounted(counts * loss, config_.decay), scale};
     };
-    const Losses losses{
+    Losses losses{
         {"consistency", along_rollout(mean(square(after - encoded), -1), config_.consistency_scale)},
         {"reward", along_rollout(model_.reward(before, steps.action).loss(steps.reward), config_.reward_scale)},
         {"value", along_rollout(mean(values.loss(target), 0), config_.value_scale)}};
+    if (terminates()) losses["continue"] = {counts * model_.continues(after).loss(1.f - steps.is_terminal)};
     const Tensor loss = total(losses);
     descend(world_optimizer_, loss, "world_model", update);
 
@@ -202,7 +219,8 @@ TdmpcModelConfig declare_model(Settings& settings) {
       .bins = declare_bins(settings),
       .min_log_deviation =
           settings.number("policy.min_log_std", -10, log_range, "Least ln(standard deviation) of the policy"),
-      .max_log_deviation = settings.number("policy.max_log_std", 2, log_range, "Its greatest")};
+      .max_log_deviation = settings.number("policy.max_log_std", 2, log_range, "Its greatest"),
+      .continue_head = declare_continue_head(settings, false)};
 }
 
 MppiConfig declare_planner(Settings& settings) {

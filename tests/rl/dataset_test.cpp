@@ -93,6 +93,54 @@ TEST_SUITE("rl") {
     CHECK((load("apart") == load("joined.npz")));
   }
 
+  TEST_CASE("GenRL's episodes load as they are") {
+    const TemporaryFolder folder;
+    const fs::path file = write_episode(folder / "a.npz", [](NamedArrays& arrays) {
+      std::vector<uint8_t> planes(36);
+      for (size_t index = 0; index < 36; ++index)
+        planes[index] = 7 * (index / 12 * 12 + index % 4 * 3 + index % 12 / 4);
+      arrays["observation"] = Array(planes, {3, 3, 2, 2});
+      arrays["reward"] = reshaped(arrays["reward"], {3, 1});
+      arrays["clip_video"] = Array(DType::f32, {3, 512});
+      for (const char* key : {"image", "state", "discount"}) arrays.erase(key);
+    });
+    CHECK((read_recording(file, kSpec).columns == stack_rows(clean_rows())));
+    CHECK_THROWS_WITH_AS(read_recording(file, {.action_size = 2, .state_size = 12}, Observed::state),
+                         doctest::Contains("has no 'state'"), InputError);
+  }
+
+  TEST_CASE("discrete actions are one-hot vectors or the numbers of choices") {
+    const TemporaryFolder folder;
+    auto read = [&](const Array& actions) {
+      const fs::path file = write_episode(folder / "a.npz", replace("action", actions));
+      return read_recording(file, {.frame_size = 2, .action_size = 3, .discrete = true});
+    };
+    const Array one_hot(std::vector<float>{0, 0, 0, 0, 0, 1, 1, 0, 0}, {3, 3});
+    for (const Array& actions :
+         {one_hot, Array(std::vector<int64_t>{0, 2, 0}, {3}), Array(std::vector<int32_t>{2, 0}, {2, 1})}) {
+      CHECK(read(actions).columns.at("action") == one_hot);
+      CHECK_FALSE(read(actions).had_first_action);
+    }
+    for (const Array& actions : {Array(std::vector<int64_t>{0, 3, 0}, {3}), Array(std::vector(9, 0.5f), {3, 3})}) {
+      CHECK_THROWS_WITH_AS(read(actions), doctest::Contains("3 choices as the action of row 1"), InputError);
+    }
+  }
+
+  TEST_CASE("files go by folder and name, GenRL's by number, and a run gives only its episodes") {
+    const TemporaryFolder folder;
+    std::vector<fs::path> expected;
+    for (const char* name : {"a/2-20240202T000000-ff-3.npz", "a/10-20240101T000000-00-3.npz", "b/10.npz", "b/2.npz",
+                             "c/eval_eps/x.npz", "c/train_eps/a.npz", "run/episodes/00000000-3.npz"}) {
+      expected.push_back(write_episode(folder / name));
+    }
+    write_episode(folder / "run/analysis/curves.npz");
+    write_atomically(folder / "run/config.json", R"({"action_repeat": 4})");
+    CHECK(Dataset(folder.path(), kSpec).files() == expected);
+    expect_action_repeat(folder.path(), 4);
+    CHECK_THROWS_WITH_AS(expect_action_repeat(folder.path(), 2), doctest::Contains("give --action_repeat 4"),
+                         InputError);
+  }
+
   TEST_CASE("an episode that is damaged or does not suit the run is refused by name") {
     const TemporaryFolder folder;
     const std::vector<std::pair<Change, std::string>> faults{

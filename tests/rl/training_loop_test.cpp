@@ -157,6 +157,27 @@ TEST_SUITE("rl") {
     }
   }
 
+  TEST_CASE("a run that streams its recorded episodes goes on bit for bit, and only with the same allowance") {
+    const TemporaryFolder temporary;
+    const RunFolder whole{temporary / "whole"}, pieces{temporary / "pieces"};
+    const SettingTexts recorded = record_toy_episodes(temporary / "data");
+    auto config = [&](const char* gigabytes) {
+      SettingTexts settings{{"data.memory", gigabytes}, {"data.reuse", "2"}, {"steps", "120"}};
+      settings.insert(recorded.begin(), recorded.end());
+      return toy_config(settings, {.stores = true}, /*can_fall=*/true);
+    };
+    CHECK(Trainer(config("1.26e-6")).replay().config().recorded == 35);  // Of 36 bytes each.
+    CHECK(Trainer(config("1.26e-6")).is_streaming());
+    train(config("1.26e-6"), whole);
+    int stops = 0;
+    while (!train(config("1.26e-6"), pieces, 2 + 3 * stops)) ++stops;
+    CHECK(stops > 5);
+    check_equal_runs(whole, pieces);
+    CHECK(RunConfig(read_settings(whole.config())).data_bytes.value() == doctest::Approx(1260));
+    CHECK_THROWS_WITH_AS(train(config("all"), pieces), doctest::Contains("held 35 of the rows"), InputError);
+    CHECK_THROWS_WITH_AS(Trainer(config("1e-7")), doctest::Contains("data.memory allows"), InputError);
+  }
+
   TEST_CASE("what a dead process wrote after its checkpoint is neither lost nor doubled") {
     const TemporaryFolder temporary;
     const RunFolder whole{temporary / "whole"}, crashed{temporary / "crashed"};

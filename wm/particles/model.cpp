@@ -90,15 +90,20 @@ ParticleOutcomes::ParticleOutcomes(const Scope& scope, const ParticleModelConfig
       width_(config.dynamics.transformer.width),
       discount_(config.discount),
       aggregator_(particle_aggregator(config.aggregator, tokens_)(scope / "aggregator", tokens_ * width_)),
-      head_(scope, aggregator_.width, 1, config.reward_head, 0) {}
+      head_(scope, aggregator_.width, 1, config.reward_head, 0) {
+  if (config.continue_head) continue_.emplace(scope / "continue", aggregator_.width, 1, config.reward_head);
+}
 
 Tensor ParticleOutcomes::reward_from(const Tensor& h) const { return squeeze(head_(aggregator_(flatten(h, -2))), -1); }
 
-Tensor ParticleOutcomes::reward(const Tensor& features) const {
-  return reward_from(slice(unflatten(features, -1, {tokens_, -1}), -1, 0, width_));
+Bernoulli ParticleOutcomes::continues_from(const Tensor& h) const {
+  return {squeeze(continue_.value()(aggregator_(flatten(h, -2))), -1)};
 }
 
+Tensor ParticleOutcomes::reward(const Tensor& features) const { return reward_from(h_in(features)); }
+
 Tensor ParticleOutcomes::discount(const Tensor& features) const {
+  if (continue_) return discount_ * continues_from(h_in(features)).probability();
   return full(select(features, -1, 0).shape(), discount_);
 }
 
@@ -162,6 +167,10 @@ Observation ParticleModel::observe(const State&, const Batch& batch, const Tenso
        {weights * is_static * static_kl(posterior, config_.size.box, bound.balance, curriculum), bound.static_scale}},
       {"chamfer", {chamfer, bound.static_scale * bound.balance / 2}},
       {"reward", {slice(followed, 0, 1, length) * reward_error, config_.reward_scale}}};
+  if (config_.continue_head) {
+    const Tensor error = outcomes_.continues_from(slice(h, 0, 1, length)).loss(1.f - later.is_terminal);
+    seen.losses["continue"] = {slice(followed, 0, 1, length) * error};
+  }
   for (const auto& [name, divergence] : kl(posterior.distribution, prior)) {
     seen.losses["dynamics/" + name] = {where(is_static, 0.f, weights * divergence), bound.dynamic_scale};
   }

@@ -19,24 +19,29 @@ struct ParticleModelConfig {
   MlpConfig reward_head;
   double reward_scale = 1, discount = 1;
   PolicyInput policy_input;
+  bool continue_head = false;  // Without one, no episode is expected to end.
 
   int64_t tokens() const { return size.count + 1; }
 };
 
-// r_t ~ p(r_t | g_t), by its mean. Episodes are expected never to end.
+// r_t ~ p(r_t | g_t), by its mean, and the chance that the episode goes on.
 class ParticleOutcomes final : public OutcomeModel {
  public:
   ParticleOutcomes(const Scope& scope, const ParticleModelConfig& config);
 
-  Tensor reward_from(const Tensor& h) const;  // [..., K + 1, width] -> [...]
+  Tensor reward_from(const Tensor& h) const;        // [..., K + 1, width] -> [...]
+  Bernoulli continues_from(const Tensor& h) const;  // Needs the continue head.
   Tensor reward(const Tensor& features) const override;
   Tensor discount(const Tensor& features) const override;
 
  private:
+  Tensor h_in(const Tensor& features) const { return slice(unflatten(features, -1, {tokens_, -1}), -1, 0, width_); }
+
   int64_t tokens_, width_;
   double discount_;
   Aggregator aggregator_;
   Head head_;
+  std::optional<Head> continue_;
 };
 
 // DLPWM (Ferraro et al., 2025): DDLP's particles (Daniel and Tamar, 2024), with actions and rewards.

@@ -38,6 +38,7 @@ TdmpcModel::TdmpcModel(const Scope& root, const TdmpcModelConfig& config, const 
     state_encoder_.emplace(root / "world/encoder",
                            Network::Config{{inputs.state_size, config.encoder_units, latent_}, Output::normed});
   }
+  if (config.continue_head) continue_.emplace(root / "world/continue", head(latent_, 1, Output::linear));
   slow_scope_.freeze();
   const std::vector<Param> slow = slow_scope_.parameters(), online = value_scope_.parameters();
   for (size_t index = 0; index < slow.size(); ++index) slow[index].variable().write(online[index].variable().read());
@@ -66,6 +67,8 @@ Tensors TdmpcModel::roll_out(const Tensor& latent, const Tensor& actions) const 
 TwoHot TdmpcModel::reward(const Tensor& latent, const Tensor& action) const {
   return {reward_(concat({latent, action})), config_.bins};
 }
+
+Bernoulli TdmpcModel::continues(const Tensor& latent) const { return {squeeze(continue_.value()(latent), -1)}; }
 
 TwoHot TdmpcModel::values(const Tensor& latent, const Tensor& action, const Dropout& dropout) const {
   return {values_(concat({latent, action}), dropout), config_.bins};

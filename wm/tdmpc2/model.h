@@ -16,6 +16,7 @@ struct TdmpcModelConfig {
   int64_t value_heads = 0;
   Bins bins;
   double min_log_deviation = 0, max_log_deviation = 0;
+  bool continue_head = false;  // Without one, no plan is expected to end its episode.
 };
 
 // What the model is shown: frames, or with a state size, state vectors.
@@ -50,6 +51,7 @@ class TdmpcModel {
   Tensors roll_out(const Tensor& latent, const Tensor& actions) const;
   Tensor next(const Tensor& latent, const Tensor& action) const;
   TwoHot reward(const Tensor& latent, const Tensor& action) const;
+  Bernoulli continues(const Tensor& latent) const;  // Whether the episode goes on from z. Needs the continue head.
   TwoHot values(const Tensor& latent, const Tensor& action, const Dropout& dropout) const;  // [heads, ...]
   PolicySample policy(const Tensor& latent, const RandomKey& key) const;
 
@@ -63,7 +65,7 @@ class TdmpcModel {
   TdmpcModelConfig config_;
   Scope value_scope_, slow_scope_;
   std::optional<PixelEncoder> pixel_encoder_;
-  std::optional<Network> state_encoder_;
+  std::optional<Network> state_encoder_, continue_;
   int64_t latent_;
   Network dynamics_, reward_, values_, slow_values_, policy_;
 };

@@ -33,6 +33,16 @@ Tensor stack_frames(const Tensor& frames, int64_t count) {
   return concat(parts);
 }
 
+Tensor repeat_first_frames(const Tensor& frames, const Tensor& is_first, int64_t count) {
+  Tensor result = slice(frames, 0, count - 1, frames.extent(0)), has_begun = 0.f;
+  for (int64_t row = count - 1; row > 0; --row) {
+    has_begun = maximum(has_begun, reshape(select(is_first, 0, row), {1, -1, 1, 1, 1}));
+    const Tensor earlier = where(has_begun, slice(result, 0, 0, 1), slice(frames, 0, row - 1, row));
+    result = concat({cast(earlier, frames.dtype()), result}, 0);
+  }
+  return result;
+}
+
 Tensor random_shift(const Tensor& images, int64_t limit, const RandomKey& key) {
   if (limit == 0) return images;
   const int64_t count = images.extent(0), height = images.extent(1), width = images.extent(2);

@@ -8,6 +8,10 @@ namespace bricks {
 // [T, ..., H, W, 3] -> [T - count + 1, ..., H, W, 3 count]: each frame behind those before it, oldest first.
 Tensor stack_frames(const Tensor& frames, int64_t count);
 
+// For a window [T, B, H, W, 3] that may cross episodes: in its first `count` rows, frames from before the episode of
+// the last of them become that episode's first frame. is_first: [T, B].
+Tensor repeat_first_frames(const Tensor& frames, const Tensor& is_first, int64_t count);
+
 // [N, H, W, C]: moves each image by up to `limit` pixels along each axis, repeating its edge.
 Tensor random_shift(const Tensor& images, int64_t limit, const RandomKey& key);
 
