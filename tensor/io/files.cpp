@@ -30,8 +30,9 @@ void write_pieces(const fs::path& path, std::span<const std::string_view> pieces
 }  // namespace
 
 void fail_to_write(const fs::path& path) {
+  const char* remedy = errno == ENOSPC || errno == EDQUOT ? "; make room and try again" : "";
   const std::string reason = last_reason();
-  throw Error(fmt::format("cannot write {}: {}", path.string(), reason));
+  throw Error(fmt::format("cannot write {}: {}{}", path.string(), reason, remedy));
 }
 
 std::string read_file(const fs::path& path, size_t most_bytes) {

@@ -1,5 +1,7 @@
 #include "rl/training_loop.h"
 
+#include <semaphore>
+
 #include "rl/collect.h"
 #include "tests/rl/run_contents.h"
 #include "tests/rl/toys.h"
@@ -217,6 +219,34 @@ TEST_SUITE("rl") {
     const auto metrics = read_metrics(folder.metrics());
     CHECK(metrics.at("train/not_finite").values.back() == metrics.at("train/updates").values.back() - 60);
     CHECK(metrics.at("loss/fragile").values.back() == 1);  // The mean leaves them out.
+  }
+
+  TEST_CASE("no checkpoint is written while updates are failing") {
+    const TemporaryFolder temporary;
+    const RunFolder folder{temporary.path()};
+    const RunConfig config =
+        toy_config({{"steps", "900"}, {"checkpoint.seconds", "0"}, {"not_finite_limit", "300"}}, {.diverges_at = 20});
+    CHECK_THROWS_WITH_AS(train(config, folder), doctest::Contains("in a row were not finite"), Error);
+    CHECK(saved_counter(read_checkpoint(folder.checkpoint()).arrays, "run/learner/updates") <= 20);
+  }
+
+  TEST_CASE("dropped episodes bring the next checkpoint forward, which removes their files") {
+    const TemporaryFolder temporary;
+    const RunFolder folder{temporary.path()};
+    Trainer trainer(toy_config(
+        {{"steps", "2000"}, {"replay.capacity", "210"}, {"eval.every", "100"}, {"checkpoint.seconds", "1e9"}}));
+    // Reports are written in order with the other files. Waiting for each keeps the writer from falling behind.
+    std::binary_semaphore is_written(0);
+    size_t most_files = 0;
+    TrainingLoop(trainer, folder)
+        .run({.on_evaluation = [&](const Evaluation&) { is_written.acquire(); },
+              .write_report =
+                  [&](const Evaluation&) {
+                    most_files = std::max(most_files, read_episodes(folder).size());
+                    is_written.release();
+                  }});
+    CHECK(most_files >= 6);  // Three environments hold two each...
+    CHECK(most_files <= 9);  // ...and may add one before the checkpoint. The run has 33.
   }
 
   TEST_CASE("a folder has one writer at a time") {
