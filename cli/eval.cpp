@@ -21,6 +21,10 @@ Reply eval_command(const Request& request) {
   const RunConfig& config = run.config;
   if (!has_policy(resolved_settings(config))) throw InputError(next_stage_text({request.folder}));
 
+  if (request.video && config.environment_factory(0)->spec().frame_size == 0) {
+    throw InputError(fmt::format("{} draws no frames; leave out --video.", config.task));
+  }
+
   const Evaluation evaluation =
       Evaluator(config, *run.agent).run(request.episodes.value_or(config.final_episodes)).value();
   Reply reply;

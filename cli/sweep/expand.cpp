@@ -7,6 +7,7 @@
 #include "cli/run_identity.h"
 #include "cli/sweep/grid.h"
 #include "rl/agents/bricks_wm.h"
+#include "rl/language/pretrained_run.h"
 #include "rl/transfer.h"
 
 namespace bricks {
@@ -48,10 +49,14 @@ std::string folder_name(std::string name, const SettingTexts& settings) {
   return fmt::format("{}-{:08x}", plain, hash);
 }
 
-// What a run that starts from another does not take from it.
+// Each stage has its own value of it.
 bool belongs_to_stage(const std::string& setting) {
-  return setting == "from" || setting == "steps" || setting == "offline.updates" || setting == "adapter" ||
-         setting.starts_with("prompt");
+  return setting == "steps" || setting == "offline.updates" || setting == "adapter" || setting == "prompt";
+}
+
+// `train --from` does not take it from the source, but a sweep's jobs should agree on it.
+bool is_left_behind(const std::string& setting) {
+  return is_incidental(setting) || setting == "precision" || setting == "eval.final_episodes";
 }
 
 // "data": "@walker" is a folder within the sweep's.
@@ -118,13 +123,12 @@ class Expansion {
     std::vector<size_t> added;
     for (const Job& source : sources_of(experiment)) {
       const bool is_transfer = source.resolved.at("agent") == kBricksAgent;
-      const auto is_own = [&](const auto& entry) { return !is_transfer && belongs_to_stage(entry.first); };
       Axes axes = experiment.axes;
       for (const auto& axis : grid_.shared) {
-        if (axis.first == "task" || is_own(axis)) axes.insert(axis);
+        if (axis.first == "task" || (!is_transfer && belongs_to_stage(axis.first))) axes.insert(axis);
       }
       SettingTexts base = source.given;
-      std::erase_if(base, is_own);
+      if (!is_transfer) std::erase_if(base, [](const auto& entry) { return !is_left_behind(entry.first); });
       for (const SettingTexts& written : combinations(axes, base)) {
         if (!is_transfer) {
           added.push_back(add_stage(written, source));
@@ -160,9 +164,14 @@ class Expansion {
       throw InputError(R"(the sweep sets each transfer's source; use --transfer-to, or "from" in a grid file)");
     }
     Job job = locate(written);
-    const RunConfig config(job.given);
-    job.name = folder / folder_name(config.agent, as_written(chosen_settings(config), written)) /
-               folder_name(config.task, {}) / fmt::format("seed-{}", config.seed);
+    const RunFolder model{job.given.contains("from") ? job.given.at("from") : ""};  // One that exists already.
+    if (!model.path.empty()) model.expect_run();
+    const RunConfig config(model.path.empty() ? job.given
+                                              : inherited_settings(read_settings(model.config()), job.given));
+    SettingTexts chosen = as_written(chosen_settings(config), written);
+    if (!model.path.empty()) std::erase_if(chosen, [&](const auto& entry) { return !written.contains(entry.first); });
+    job.name =
+        folder / folder_name(config.agent, chosen) / folder_name(config.task, {}) / fmt::format("seed-{}", config.seed);
     job.resolved = resolved_settings(config);
     return add_job(job);
   }
@@ -182,9 +191,12 @@ class Expansion {
   }
 
   size_t add_stage(SettingTexts written, const Job& source) {
+    if (written.contains("adapter") && !bodies_.contains(source.resolved.at("task"))) {
+      bodies_[source.resolved.at("task")] = RunConfig(source.resolved).environment_factory(0);
+    }
     written["from"] = "@" + source.name;
     const Job job = locate(written);
-    return add_follower(job, RunConfig(job.given), written, source);
+    return add_follower(job, RunConfig(inherited_settings(source.resolved, job.given)), written, source);
   }
 
   static bool departs(const Job& source, const std::string& name, const std::string& value) {
@@ -255,6 +267,8 @@ class Expansion {
   std::map<fs::path, std::vector<size_t>> jobs_within_;  // Each job's own folder, and all that lie above it.
   std::set<fs::path> read_folders_;
   std::map<std::string, std::set<size_t>> members_;
+  // Each job with an adapter asks for its source's actions. While one of these lives, that loads no model.
+  std::map<std::string, std::unique_ptr<Environment>> bodies_;
 };
 
 }  // namespace

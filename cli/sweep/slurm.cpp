@@ -102,7 +102,9 @@ SlurmIds queued_jobs(const fs::path& folder) {
 }
 
 std::string array_script(const Plan& plan, const std::vector<size_t>& jobs) {
-  std::string script = "#!/usr/bin/env bash\ncase $SLURM_ARRAY_TASK_ID in\n";
+  // Relative paths in the settings mean what they did where the sweep was typed.
+  std::string script = fmt::format("#!/usr/bin/env bash\ncd {} || exit 1\ncase $SLURM_ARRAY_TASK_ID in\n",
+                                   shell_word(fs::current_path()));
   for (size_t task = 0; task < jobs.size(); ++task) {
     const size_t job = jobs[task];
     script += fmt::format("  {})\n    folder={}\n    start=({})\n    resume=({})\n", task,

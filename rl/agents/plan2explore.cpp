@@ -83,7 +83,8 @@ Tensor Ensemble::normalise(const Tensor& disagreement) const {
 }
 
 AgentFactory configure_plan2explore(Settings& settings) {
-  settings.replace_default("loss.reward", 0);  // Otherwise the task's reward would shape the states.
+  settings.replace_default("loss.reward", 0);            // Otherwise the task's reward would shape the states.
+  settings.replace_default("action_repeat", {2, 4, 2});  // That of the agents which learn from its episodes.
   settings.replace_default("steps", {2e6, 96'000, 2'400});
   settings.replace_default("prefill", {4'000, 8'000, 400});
   settings.replace_default("train_ratio", {204.8, 32, 1});  // At full size, one update in 5 agent steps.

@@ -1,5 +1,7 @@
 #include "cli/sweep/grid.h"
 
+#include <algorithm>
+
 #include "tensor/io/files.h"
 #include "tests/support.h"
 
@@ -109,6 +111,36 @@ TEST_SUITE("cli") {
       CHECK(expand(grid, kFolder, {"transfer"}).size() == 4 + 12);
     }
     for (const Job& job : expand(grid, kFolder, {"ni"})) CHECK(job.resolved.at("loss.interface") == "0");
+  }
+
+  TEST_CASE("a second stage has its source's sizes and device, and a length and a prompt of its own") {
+    const Grid grid = grid_from(R"({"device": "cpu", "experiments": {
+      "model": {"agent": "modular", "data": "/walker", "offline.updates": 7, "batch": 8, "world_model.rate": 0.01},
+      "same": {"from": "model", "task": "walker_run", "prompt": ["", "@home/../x"]},
+      "adapt": {"from": "model", "task": "quadruped_run", "adapter": "retrain", "data": "/quadruped"},
+      "other": {"from": "adapt", "offline.updates": 7}}})");
+    const std::vector<Job> jobs = expand(grid, kFolder);
+    REQUIRE(jobs.size() == 5);
+    CHECK(jobs[1].given ==
+          SettingTexts{{"device", "cpu"}, {"from", "/runs/" + jobs[0].name}, {"prompt", ""}, {"task", "walker_run"}});
+    CHECK(jobs[1].resolved.at("batch") == "8");
+    CHECK(jobs[1].resolved.at("offline.updates") == "50000");
+    CHECK(jobs[1].resolved.at("prompt") == "run fast clean like a human");
+    CHECK(jobs[2].given.at("prompt") == "@home/../x");
+    CHECK(std::ranges::count(jobs[2].name, '/') == 2);
+    CHECK(jobs[4].after == std::vector<size_t>{3});
+    CHECK(jobs[4].resolved.at("data") == "/quadruped");
+    CHECK(jobs[4].name.find("-to-quadruped_run,offline.updates=7") != std::string::npos);
+  }
+
+  TEST_CASE("the ModularAgent paper's grids are valid, and share their models") {
+    CHECK(expand(read_grid("modular-data"), kFolder).size() == 4 + 10);
+    Grid tasks = read_grid("modular-tasks"), bodies = read_grid("modular-bodies");
+    for (Grid* grid : {&tasks, &bodies}) grid->replace({{"seed", {"0"}}});
+    CHECK(expand(tasks, kFolder).size() == 3 * (4 + 10) + 10);
+    // Models; then for six pairs of bodies, three tasks by each adapter and one retrained model.
+    CHECK(expand(bodies, kFolder).size() == 3 * (3 + 6 * (3 + 3 + 1)) + 9);
+    CHECK(expand(tasks, kFolder)[0].name == expand(bodies, kFolder)[0].name);
   }
 
   TEST_CASE("the DLPWM paper's grid is valid under every preset, and its world models go on online") {

@@ -55,6 +55,35 @@ TEST_SUITE("cli") {
     CHECK(read_file(folder / job_folder(listed, 2) / "log.txt").find("4 episodes, 204 rows") != std::string::npos);
   }
 
+  TEST_CASE("one sweep explores, learns a model and prompts it, and the report tells the prompts apart") {
+    const TemporaryFolder folder;
+    fs::create_directory_symlink(test_data("pretrained/xclip"), folder / "tiny");
+    write_atomically(folder / "grid.json", R"({"task": "walker_stand", "experiments": {
+      "play": {"folder": "walker", "agent": "plan2explore", "steps": 2000},
+      "model": {"agent": "genrl", "data": "@walker", "encoder": "tiny", "embedding.width": 16, "offline.updates": 2},
+      "act": {"from": "model", "offline.updates": 3, "prompt": ["", "--<b>$(>made) 'lie'"]}}})");
+    const std::string sweep = "sweep --json --preset smoke --device cpu --action_repeat 40 --grid grid.json --out runs";
+    setenv("XDG_CACHE_HOME", (folder / "cache").c_str(), 1);
+    const Outcome first = run_command(folder, sweep);
+    unsetenv("XDG_CACHE_HOME");
+    REQUIRE_MESSAGE(job_states(first) == "done done done done", first.err);
+    CHECK(job_states(run_command(folder, sweep + " --dry-run")) == "done done done done");
+    const fs::path model = job_folder(first, 1), behaviour = folder / job_folder(first, 3);
+    CHECK(read_file(folder / model / "log.txt").find("no policy yet") != std::string::npos);
+    check_refusal(folder, "eval " + model.string(), "no policy yet");
+    CHECK(read_file(behaviour / "report.html").find("“--&lt;b&gt;$(&gt;made) &#39;lie&#39;”") != std::string::npos);
+
+    const nlohmann::json scored = run_command(folder, "eval --json " + job_folder(first, 2).string()).json();
+    CHECK(scored["paper_score"].get<double>() == doctest::Approx((scored["mean_return"].get<double>() - 150) / 820));
+    const nlohmann::json report = run_command(folder, "report runs --json").json();
+    Words names;
+    for (const auto& group : report["groups"]) names.push_back(group["method"]);
+    CHECK(names == Words{"genrl from walker", R"(genrl from walker, prompt="--<b>$(>made) 'lie'")", "plan2explore"});
+
+    const std::string more = "sweep --json --dry-run --out more --seed 1 2 --task walker_run --from " + model.string();
+    CHECK(job_states(run_command(folder, more)) == "new new");
+  }
+
   TEST_CASE("Ctrl-C checkpoints a sweep, and the next one resumes it") {
     const TemporaryFolder folder;
     const std::string sweep = kQuickSweep + "--out runs --agent dreamer --seed 0 1 --steps ";

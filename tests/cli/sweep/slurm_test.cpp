@@ -39,18 +39,18 @@ TEST_SUITE("cli") {
     const Plan plan(out, expand({.experiments = {{"main"}}}, out));
     const std::string program = fs::read_symlink("/proc/self/exe");
     std::string script = array_script(plan, {0});
-    script.replace(script.find(program), program.size(), "./program");
+    script.replace(script.find(program), program.size(), folder / "program");
     write_atomically(folder / "array.sh", script);
     for (const std::string finished : {"true", "false"}) {
       write_atomically(folder / "program",
-                       "#!/bin/sh\nprintf %s \"$3\" > seen\necho '{\"finished\":" + finished + "}'\n");
+                       "#!/bin/sh\ncd ${0%/*}\nprintf %s \"$3\" > seen\necho '{\"finished\":" + finished + "}'\n");
       fs::permissions(folder / "program", fs::perms::owner_all);
       Process job({"env", "-C", folder.path(), "SLURM_ARRAY_TASK_ID=0", "bash", "array.sh"}, folder / "log");
       wait_until([&] { return job.poll().has_value(); });
       CHECK(job.poll() == (finished == "true" ? 0 : 1));
       CHECK(read_file(folder / "seen") == plan.run_folder(0).path.string());
     }
-    CHECK(!fs::exists(folder / "made"));
+    CHECK(!fs::exists("made"));
   }
 
   TEST_CASE("a batch script starts only once all that it needs has finished, and passes its settings on as text") {
@@ -61,9 +61,9 @@ TEST_SUITE("cli") {
     const Plan plan(out, expand(grid, out));
     const std::string program = fs::read_symlink("/proc/self/exe");
     std::string script = array_script(plan, {2});
-    script.replace(script.find(program), program.size(), "./program");
+    script.replace(script.find(program), program.size(), folder / "program");
     write_atomically(folder / "array.sh", script);
-    write_atomically(folder / "program", "#!/bin/sh\nprintf %s \"$4\" > seen\n");
+    write_atomically(folder / "program", "#!/bin/sh\nprintf '%s in %s' \"$4\" \"$(pwd -P)\" > ${0%/*}/seen\n");
     fs::permissions(folder / "program", fs::perms::owner_all);
     for (const size_t finished : {0, 1}) {
       CHECK(!fs::exists(folder / "seen"));
@@ -72,8 +72,8 @@ TEST_SUITE("cli") {
       Process job({"env", "-C", folder.path(), "SLURM_ARRAY_TASK_ID=0", "bash", "array.sh"}, folder / "log");
       wait_until([&] { return job.poll().has_value(); });
     }
-    CHECK(read_file(folder / "seen") == "--data=" + (out / "set").string());
-    CHECK(!fs::exists(folder / "made"));
+    CHECK(read_file(folder / "seen") == "--data=" + (out / "set").string() + " in " + fs::current_path().string());
+    CHECK(!fs::exists("made"));
   }
 }
 
