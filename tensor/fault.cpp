@@ -3,9 +3,9 @@
 #include <cmath>
 #include <limits>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "tensor/compile.h"
-#include "tensor/compile/passes.h"
 #include "tensor/ops.h"
 #include "tensor/scan.h"
 #include "tensor/trace.h"
@@ -15,9 +15,12 @@ namespace {
 
 constexpr int64_t kNever = INT64_MAX;
 
-// The operands that a NaN can come from. A table, which may fill the device, is judged by the rows taken from it.
+// A table, which may fill the device, is judged by the rows that are taken from it.
+bool reads_table(const Node& node) { return node.op == Op::take && node.inputs[0]->op == Op::buffer; }
+
+// The operands that a NaN can come from.
 Tensors operands_of(const Node& node) {
-  if (node.op == Op::take && node.inputs[0]->op == Op::buffer) return {};
+  if (reads_table(node)) return {};
   if (node.op == Op::stack) return {node.inputs[1]};
   if (node.op == Op::last) {
     const Tensors& loop = node.inputs[0]->inputs;
@@ -35,50 +38,99 @@ Tensor underlying(Tensor x) {
   return x;
 }
 
-// The largest magnitude in each row, with infinity standing for NaN too.
-Tensor row_sizes(const Tensor& rows) {
-  const Tensor size = abs(rows);
-  return max(where(size <= std::numeric_limits<float>::max(), size, INFINITY), 1);
+// A node's id, and 0 for its value, or 1 and 2 for what a `where` lets through of that operand.
+using ProbeKey = std::pair<uint64_t, size_t>;
+
+// The largest magnitude in a value, at each step of its scan if it has one. Infinity stands for NaN too.
+class Probes {
+ public:
+  // Rebuilds the graph in the current trace. Each probe follows its node at once, so that the value can be freed.
+  explicit Probes(const Tensors& nodes) {
+    std::unordered_set<const Node*> tables;
+    for (const Tensor& node : nodes) {
+      if (reads_table(*node.node())) tables.insert(node->inputs[0].node());
+    }
+    for (const Tensor& node : nodes) {
+      const Tensor x = rebuilt_[node.node()] = rebuild(node);
+      if (underlying(node).node() == node.node() && !tables.contains(node.node())) add({node->id, 0}, x);
+      if (x->op == Op::where) {
+        add({node->id, 1}, where(x->inputs[0], x->inputs[1], 0.f));
+        add({node->id, 2}, where(x->inputs[0], 0.f, x->inputs[2]));
+      }
+      if (x->op != Op::loop) continue;
+      scans_.try_emplace(x->loop.get(), x);
+      for (const auto& [key, value] : std::exchange(waiting_, {})) add(key, value);
+    }
+  }
+
+  const std::map<ProbeKey, Tensor>& all() const { return probes_; }
+
+ private:
+  Tensor rebuild(const Tensor& node) const {
+    if (node->value) return node;
+    if (node->op == Op::buffer) return Trace::current()->use(node->buffer, node.dtype(), node.shape()).before;
+    Tensors inputs = node->inputs;
+    for (Tensor& input : inputs) input = rebuilt_.at(input.node());
+    return with_inputs(*node.node(), std::move(inputs));
+  }
+
+  void add(ProbeKey key, const Tensor& x) {
+    if (x.size() == 0 || x.dtype() > DType::bf16 || x->op == Op::constant) return;
+    if (x->loop && !scans_.contains(x->loop.get())) return waiting_.push_back({key, x});
+    const Tensor size =
+        abs(x->loop ? reshape(scans_.at(x->loop.get()).stack(x), {x->loop->length, -1}) : reshape(x, {1, -1}));
+    probes_[key] = max(where(size <= std::numeric_limits<float>::max(), size, INFINITY), 1);
+  }
+
+  std::unordered_map<const Node*, Tensor> rebuilt_;
+  std::unordered_map<const Loop*, Scan> scans_;
+  std::vector<std::pair<ProbeKey, Tensor>> waiting_;  // For the end of their scan.
+  std::map<ProbeKey, Tensor> probes_;
+};
+
+std::map<ProbeKey, std::vector<float>> run_probes(const Tensors& nodes) {
+  std::map<std::string, ProbeKey> keys;
+  const Compiled step = compile([&](const NamedTensors&) {
+    const Probes probes(nodes);
+    NamedTensors results;
+    for (const auto& [key, probe] : probes.all()) {
+      const std::string name = std::to_string(results.size());
+      results[name] = probe;
+      keys[name] = key;
+    }
+    return results;
+  });
+  // The CPU's memory is only promised so far, and a process that takes too much of it is killed.
+  if (const auto device = current_device();
+      !device->target().gpu && std::cmp_greater(step.cost().bytes, device->available_bytes())) {
+    throw Error(fmt::format("its checks need {:.2f} GB of memory", static_cast<double>(step.cost().bytes) / 1e9));
+  }
+  std::map<ProbeKey, std::vector<float>> sizes;
+  for (const auto& [name, values] : step()) sizes[keys.at(name)] = values.floats();
+  return sizes;
 }
 
-// The size of every value in a graph, at each step of its scan if it has one.
+// What the probes found in a graph.
 class Sizes {
  public:
   explicit Sizes(const Tensors& values) {
-    const Tensors nodes = topological_order(values);
-    std::unordered_map<const Loop*, Scan> scans;
+    const Tensors nodes = topological_order(values, [](const Node& node) { return node.value != nullptr; });
+    sizes_ = run_probes(nodes);
     for (const Tensor& node : nodes) {
-      if (node->op != Op::loop) continue;
-      scans.try_emplace(node->loop.get(), node);
-      for (size_t carry = 0, count = node->inputs.size() / 2; carry < count; ++carry) {
+      for (size_t carry = 0, count = node->op == Op::loop ? node->inputs.size() / 2 : 0; carry < count; ++carry) {
         next_values_[node->inputs[carry].node()] = node->inputs[count + carry];
       }
     }
-    std::map<uint64_t, Tensor> probes;
-    const auto probe = [&](const Tensor& value) {
-      const Tensor x = underlying(value);
-      if (x.size() == 0 || x.dtype() > DType::bf16 || x->op == Op::constant || probes.contains(x->id)) return;
-      probes[x->id] =
-          row_sizes(x->loop ? reshape(scans.at(x->loop.get()).stack(x), {x->loop->length, -1}) : reshape(x, {1, -1}));
-    };
-    for (const Tensor& value : values) probe(value);
-    for (const Tensor& node : nodes) {
-      if (node->op == Op::where) {  // What it leaves out does not count.
-        const Tensors& inputs = node->inputs;
-        chosen_[node.node()] = {inputs[0], where(inputs[0], inputs[1], 0.f), where(inputs[0], 0.f, inputs[2])};
-      }
-      for (const Tensor& operand : counted_operands(*node.node())) probe(operand);
-      if (node->op == Op::where) std::ranges::for_each(node->inputs, probe);
-    }
-    measure(probes);
   }
 
   // Counted in the order in which the steps run. Constants are as their author meant them, infinite or not.
-  int64_t first_bad_step(const Tensor& value) const {
+  int64_t first_bad_step(const Tensor& value, size_t part = 0) const {
     const Tensor x = underlying(value);
-    if (!sizes_.contains(x->id) || (!x->traced && !x->loop)) return kNever;
-    for (int64_t step = 0; step < std::ssize(sizes_.at(x->id)); ++step) {
-      if (std::isinf(size_at(x, step))) return step;
+    const auto found = sizes_.find({x->id, part});
+    if (found == sizes_.end() || (!x->traced && !x->loop)) return kNever;
+    for (int64_t step = 0; step < (x->loop ? x->loop->length : 1); ++step) {
+      // What a `where` lets through may be the same at every step.
+      if (std::isinf(found->second[position(*x.node(), step) % found->second.size()])) return step;
     }
     return kNever;
   }
@@ -86,7 +138,7 @@ class Sizes {
   float size_at(const Tensor& value, int64_t step) const {
     const Tensor x = underlying(value);
     if (x->op == Op::constant && x.dtype() != DType::i32) return std::abs(scalar::from_bits(x->bits));
-    return sizes_.contains(x->id) ? sizes_.at(x->id)[position(*x.node(), step)] : 0;
+    return sizes_.contains({x->id, 0}) ? sizes_.at({x->id, 0})[position(*x.node(), step)] : 0;
   }
 
   static int64_t position(const Node& node, int64_t step) {
@@ -101,12 +153,12 @@ class Sizes {
       const Tensor& next = next_values_.at(x.node());
       return first_bad_step(next) < step ? next : Tensor();
     }
-    const Tensors counted = counted_operands(*x.node()), operands = operands_of(*x.node());
+    const Tensors operands = operands_of(*x.node());
     std::pair<int64_t, uint64_t> earliest{x->loop ? step + 1 : kNever, 0};
     Tensor cause;
     for (size_t index = 0; index < operands.size(); ++index) {
-      const std::pair moment{std::max(first_bad_step(counted[index]), first_bad_step(operands[index])),
-                             underlying(operands[index])->id};
+      std::pair moment{first_bad_step(operands[index]), underlying(operands[index])->id};
+      if (x->op == Op::where && index > 0) moment.first = std::max(moment.first, first_bad_step(x, index));
       if (moment >= earliest) continue;
       earliest = moment;
       cause = operands[index];
@@ -115,32 +167,8 @@ class Sizes {
   }
 
  private:
-  Tensors counted_operands(const Node& node) const {
-    return node.op == Op::where ? chosen_.at(&node) : operands_of(node);
-  }
-
-  // A trace accepts only its own nodes for variables, so the graph is rebuilt on those.
-  void measure(const std::map<uint64_t, Tensor>& probes) {
-    Tensors roots;
-    for (const auto& [id, probe] : probes) roots.push_back(probe);
-    const Compiled step = compile([&](const NamedTensors&) {
-      const Tensors rebuilt = compiler::rewrite(roots, [](const Node& node, Tensors inputs) {
-        for (Tensor& input : inputs) {
-          if (input->op == Op::buffer)
-            input = Trace::current()->use(input->buffer, input.dtype(), input.shape()).before;
-        }
-        return with_inputs(node, std::move(inputs));
-      });
-      NamedTensors results;
-      for (const auto& [id, probe] : probes) results.emplace(std::to_string(id), rebuilt[results.size()]);
-      return results;
-    });
-    for (const auto& [id, sizes] : step()) sizes_[std::stoull(id)] = sizes.floats();
-  }
-
-  std::unordered_map<uint64_t, std::vector<float>> sizes_;  // By node id.
-  std::unordered_map<const Node*, Tensor> next_values_;     // Of each carry.
-  std::unordered_map<const Node*, Tensors> chosen_;         // The parts of its operands that a `where` passes on.
+  std::map<ProbeKey, std::vector<float>> sizes_;
+  std::unordered_map<const Node*, Tensor> next_values_;  // Of each carry.
 };
 
 std::string place_of(const Tensor& x) {

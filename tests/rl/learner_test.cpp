@@ -3,9 +3,11 @@
 #include <cmath>
 
 #include "rl/trainer.h"
+#include "tensor/cuda/binaries.h"
 #include "tests/cli/self_contained_agents.h"
 #include "tests/posing_device.h"
 #include "tests/support.h"
+#include "tests/tensor/cuda/recording_device.h"
 
 namespace bricks {
 namespace {
@@ -73,6 +75,21 @@ TEST_SUITE("rl") {
       CHECK(diagnosis.starts_with(" The first bad operation is a variable in " + key.substr(0, key.rfind('/')) + ","));
       CHECK((trainer.save() == before));
     }
+  }
+}
+
+TEST_SUITE("nvrtc" * doctest::skip()) {
+  TEST_CASE("NVRTC compiles the checks that find a fault") {
+    if (!gpu::has_nvrtc()) {
+      MESSAGE("skipped: there is no CUDA toolkit");
+      return;
+    }
+    const auto device = std::make_shared<RecordingDevice>();
+    const DeviceScope scope(device);
+    Trained trainer("dreamer");
+    const size_t earlier = device->sources().size();
+    CHECK(trainer.learner().diagnose() == "");
+    CHECK(device->compile_sources() > earlier);
   }
 }
 
