@@ -53,18 +53,20 @@ ActorCritic::Rollout ActorCritic::roll_out(const WorldModel& world, const State&
   Scan time(config_.horizon);
   const State state = carry_state(time, transformed(starts, [](const Tensor& part) { return stop_gradient(part); }));
   const Tensor features = world.features(state);
-  const Tensor action = policy(stop_gradient(features)).sample(key.derive(0).at(time));
+  const ActionDistribution choices = policy(stop_gradient(features));
+  const Tensor action = choices.sample(key.derive(0).at(time));
   advance_state(time, world.imagine(state, soft_clip(action), key.derive(1).at(time)));
 
   const State last = transformed(state, [&](const Tensor& part) { return time.last(part); });
-  const Rollout rollout{concat({time.stack(features), unsqueeze(world.features(last), 0)}, 0), time.stack(action)};
+  const Rollout rollout{concat({time.stack(features), unsqueeze(world.features(last), 0)}, 0), time.stack(action),
+                        stop_gradient(time.stack(choices.entropy()))};
   if (follows_dynamics()) return rollout;
-  return {stop_gradient(rollout.features), stop_gradient(rollout.actions)};
+  return {stop_gradient(rollout.features), stop_gradient(rollout.actions), rollout.entropy};
 }
 
 Lesson ActorCritic::imagine(const WorldModel& world, const State& starts, const RandomKey& key,
                             const ImaginedReward& reward) const {
-  const auto [features, actions] = roll_out(world, starts, key);
+  const auto [features, actions, rollout_entropy] = roll_out(world, starts, key);
   const Tensor rewards = reward ? reward(features, soft_clip(actions)) : world.outcomes().reward(features);
   const Tensor discounts = world.outcomes().discount(features);
   const Tensor values = TwoHot{critic_(critic_aggregator_(features)), config_.bins}.mean();
@@ -73,7 +75,9 @@ Lesson ActorCritic::imagine(const WorldModel& world, const State& starts, const 
   const Tensor advantages = (returns - all_but_last(values)) / stop_gradient(scale);
 
   const ActionDistribution choices = policy(all_but_last(features));
-  const Tensor entropy = choices.entropy(), bonus = config_.entropy_scale * entropy;
+  // With no bonus the entropy is only reported, which is not worth a second pass through the actor.
+  const Tensor entropy = config_.entropy_scale == 0 ? rollout_entropy : choices.entropy(),
+               bonus = config_.entropy_scale * entropy;
   Tensor weights = stop_gradient(products_before(all_but_last(discounts)));  // How much each state still matters.
   Tensor objective;
   if (follows_dynamics()) {

@@ -76,6 +76,7 @@ class ActorCritic {
   struct Rollout {
     Tensor features;  // [H + 1, N, F]
     Tensor actions;   // [H, N, A], before clipping.
+    Tensor entropy;   // [H, N], without a gradient.
   };
   bool follows_dynamics() const { return config_.estimator == Estimator::dynamics && !config_.discrete; }
   Rollout roll_out(const WorldModel& world, const State& starts, const RandomKey& key) const;

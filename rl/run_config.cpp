@@ -18,11 +18,18 @@ namespace {
 
 constexpr double kMostSteps = 1e15;
 
+bool is_path(const std::string& name, const std::string& text) {
+  if (name == "task") return expect_task(text) == TaskKind::model;
+  // Otherwise it is a model's public name.
+  if (std::error_code unreachable; name == "encoder" || name == "encoder.text")
+    return std::filesystem::is_directory(text, unreachable);
+  return !text.empty() && (name == "data" || name == "model.plugin");
+}
+
 // So that the run can be resumed from anywhere.
 void make_paths_absolute(SettingTexts& given) {
   for (auto& [name, text] : given) {
-    const bool is_path = name == "data" || name == "model.plugin" || (name == "task" && text.ends_with(".xml"));
-    if (is_path && !text.empty()) text = (std::filesystem::absolute(text) / "").lexically_normal().parent_path();
+    if (is_path(name, text)) text = (std::filesystem::absolute(text) / "").lexically_normal().parent_path();
   }
 }
 
@@ -46,7 +53,7 @@ EnvironmentOptions declare_task_options(Settings& settings, TaskKind kind) {
       .terminal = settings.text("model.terminal", "", "A sensor that ends the episode when it is above 0"),
       .plugin = settings.text("model.plugin", "", "A shared library that gives reward and termination instead"),
       .camera =
-          settings.text("model.camera", "", "The camera; by default the model's first, or one that follows the body"),
+          settings.text("model.camera", "", "A camera's name, or auto; by default the first that watches the robot"),
       .control_step = settings.number("model.control_step", usual.control_step,
                                       {.low = 0, .high = 10, .excludes_low = true}, "Seconds of one simulator step"),
       .reset_noise = settings.number("model.reset_noise", usual.reset_noise, Range::between(0, 10),

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <array>
+
 #include "rl/agents/agents.h"
 #include "rl/agents/latent_agent.h"
 #include "rl/agents/parts.h"
@@ -91,13 +93,14 @@ class Dreamer2024 final : public LatentAgent {
   LaProp optimizer_;
 };
 
+constexpr std::array kWidths{64, 256, 384, 512, 768, 1024};
+
 // One width, which `size` names, fixes all the others.
 int64_t declare_width(Settings& settings) {
   const std::vector<std::string> sizes = {"1m", "12m", "25m", "50m", "100m", "200m"};
-  const std::vector<int64_t> widths = {64, 256, 384, 512, 768, 1024};
   const std::string size = settings.choice("size", settings.preset() == Preset::full ? "12m" : "1m", sizes,
                                            "Rough count of parameters, which sets the defaults of all widths");
-  return widths[std::find(sizes.begin(), sizes.end(), size) - sizes.begin()];
+  return kWidths[std::find(sizes.begin(), sizes.end(), size) - sizes.begin()];
 }
 
 // Where this recipe departs from the defaults of the shared parts and of the training loop.
@@ -136,7 +139,7 @@ CodecConfig declare_pooling_codec(Settings& settings, const LayerStyle& style, i
 DreamerModelConfig declare_model(Settings& settings) {
   const int64_t width = declare_width(settings);
   replace_defaults(settings, static_cast<double>(width));
-  replace_state_defaults(settings);
+  if (width == kWidths.front()) replace_state_defaults(settings);  // A larger size keeps its own widths.
   const LayerStyle style = declare_style(settings, LayerStyle::Family::rms_norm);
   DreamerModelConfig model{
       .codec = declare_pooling_codec(settings, style, width),

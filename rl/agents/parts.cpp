@@ -28,7 +28,25 @@ Observed observed_in(const Settings& settings) {
 
 void replace_state_defaults(Settings& settings) {
   if (settings.preset() != Preset::small || observed_in(settings) != Observed::state) return;
-  settings.replace_defaults({{"prefill", "1000"}});
+  // A few numbers would count for little beside the KL terms, so their loss is scaled up.
+  settings.replace_defaults({{"rssm.deter", "64"},
+                             {"rssm.hidden", "64"},
+                             {"rssm.groups", "8"},
+                             {"rssm.classes", "8"},
+                             {"rssm.prior_layers", "1"},
+                             {"heads.units", "64"},
+                             {"actor.layers", "2"},
+                             {"critic.layers", "2"},
+                             {"bins.count", "41"},
+                             {"loss.state", "10"},
+                             {"world_model.rate", "2e-3"},
+                             {"actor.rate", "1e-3"},
+                             {"critic.rate", "1e-3"},
+                             {"optimizer.rate", "1.5e-3"},
+                             {"envs", "4"},
+                             {"train_ratio", "64"},
+                             {"prefill", "1000"},
+                             {"steps", "20000"}});
 }
 
 LayerStyle declare_style(Settings& settings, LayerStyle::Family family) {
