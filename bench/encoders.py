@@ -1,6 +1,6 @@
 """Times the models of bench/encoders.cpp in transformers: `build/bench/encoders cuda | python3 bench/encoders.py`.
 
-Both sides get as many frames and threads, and on a GPU both multiply in bfloat16. Only ours resizes and uploads frames.
+Both sides get as many frames and threads, and both multiply in float32. Only ours resizes and uploads frames.
 """
 
 import json
@@ -24,11 +24,18 @@ def embedding(name: str, frames: int, device: str) -> Work:
 def time_model(name: str, frames: int, device: str) -> tuple[float, float]:
     """Milliseconds for one call, on the clock and on the processor."""
     work = embedding(name, frames, device)
-    calls: list[object] = []
+    calls = 0
+
+    def counted() -> None:
+        nonlocal calls
+        calls += 1
+        with torch.autocast("cuda", enabled=False):
+            work()
+
     work()
     start = time.process_time()
-    milliseconds = milliseconds_of(lambda: calls.append(work() is None), device == "cuda")
-    return milliseconds, 1000 * (time.process_time() - start) / len(calls)
+    milliseconds = milliseconds_of(counted, device == "cuda")
+    return milliseconds, 1000 * (time.process_time() - start) / calls
 
 
 @torch.inference_mode()

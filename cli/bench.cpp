@@ -4,11 +4,11 @@
 
 #include "cli/commands.h"
 #include "cli/profile.h"
-#include "cli/progress.h"
 #include "cli/random_replay.h"
 #include "cli/report/chart.h"
 #include "rl/learner.h"
 #include "rl/policy.h"
+#include "rl/progress.h"
 #include "tensor/cpu/blas.h"
 
 namespace bricks {

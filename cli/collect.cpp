@@ -6,11 +6,11 @@
 #include <mutex>
 #include <numeric>
 
-#include "cli/progress.h"
 #include "cli/saved_run.h"
 #include "cli/session.h"
 #include "envs/tasks.h"
 #include "rl/dataset.h"
+#include "rl/progress.h"
 #include "tensor/io/npz.h"
 
 namespace bricks {

@@ -5,8 +5,8 @@
 
 #include "cli/commands.h"
 #include "cli/device_checks.h"
-#include "cli/progress.h"
 #include "envs/tasks.h"
+#include "rl/progress.h"
 #include "tensor/cpu/blas.h"
 #include "tensor/cuda/cuda.h"
 #include "tensor/io/embedded.h"

@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <numeric>
 
-#include "cli/progress.h"
 #include "cli/report/clip_panels.h"
 #include "cli/report/page.h"
 #include "cli/run_identity.h"
 #include "envs/prompts.h"
 #include "rl/evaluation.h"
+#include "rl/progress.h"
 
 namespace bricks {
 namespace {

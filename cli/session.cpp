@@ -7,11 +7,11 @@
 #include <ctime>
 #include <numeric>
 
-#include "cli/progress.h"
 #include "cli/report/chart.h"
 #include "cli/run_identity.h"
 #include "cli/run_report.h"
 #include "envs/prompts.h"
+#include "rl/progress.h"
 
 namespace bricks {
 namespace {

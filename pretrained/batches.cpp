@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "tensor/device.h"
+#include "tensor/float32_scope.h"
 
 namespace bricks {
 
@@ -18,6 +19,7 @@ Array Batches::operator()(const Array& rows, const std::function<void(int64_t)>&
   shape[0] = items_ * rows_per_item_;
   if (batch_["rows"].shape() != shape || batch_["rows"].dtype() != rows.dtype()) {
     NamedArrays batch = {{"rows", Array(rows.dtype(), shape)}};
+    const Float32Scope exact;
     step_ = compile([&](const NamedTensors& in) { return NamedTensors{{"items", function_(in.at("rows"))}}; }, batch);
     batch_ = std::move(batch);
   }

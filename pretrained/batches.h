@@ -5,7 +5,8 @@
 namespace bricks {
 
 // Runs a function on any number of rows, as one compiled step of a fixed size. An item's place in its step follows from
-// its index, so its bits do not depend on how many items follow it, or on what they hold.
+// its index, so its bits do not depend on how many items follow it, or on what they hold. It multiplies in f32 on
+// every device: bf16 would move an X-CLIP embedding by a tenth of its length.
 class Batches {
  public:
   struct Items {

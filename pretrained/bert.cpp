@@ -1,6 +1,7 @@
 #include "pretrained/bert.h"
 
 #include "pretrained/unit_length.h"
+#include "tensor/float32_scope.h"
 
 namespace bricks {
 namespace {
@@ -34,12 +35,13 @@ Bert::Bert(const PretrainedModel& model, Weights&& weights)
 
 int64_t Bert::width(const PretrainedModel& model) { return bert_config(model).width; }
 
-Tensor Bert::embed(std::string_view text) const {
+Array Bert::embed(std::string_view text) const {
+  const Float32Scope exact;
   const std::vector<int32_t> ids = tokenize(text);
   const int64_t count = std::ssize(ids);
   const Tensor words = take(words_.value(), Tensor(Array(ids, {1, count})));
   const Tensor tokens = tower_(words + select(segments_.value(), 0, 0) + slice(positions_.value(), 0, 0, count), {});
-  return unit_length(flatten(mean(tokens, 1)));
+  return unit_length(flatten(mean(tokens, 1))).array();
 }
 
 }  // namespace bricks

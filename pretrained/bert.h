@@ -12,7 +12,7 @@ class Bert {
   static int64_t width(const PretrainedModel& model);
 
   std::vector<int32_t> tokenize(std::string_view text) const { return tokenizer_(text, positions_.shape()[0]); }
-  Tensor embed(std::string_view text) const;  // [width], of unit length.
+  Array embed(std::string_view text) const;  // [width], of unit length.
 
  private:
   TransformerConfig config_;

@@ -1,6 +1,6 @@
 #include "pretrained/dinov2.h"
 
-#include "tensor/device.h"
+#include "tensor/float32_scope.h"
 
 namespace bricks {
 namespace {
@@ -14,7 +14,7 @@ TransformerConfig dinov2_config(const PretrainedModel& model) {
 
 // The class token's position, then those of the patches, interpolated from the grid that the model was trained on.
 Array grid_positions(const Weights& weights, int64_t trained_grid, int64_t width) {
-  const DeviceScope exact(cpu_device(1));  // Products on a GPU would round them.
+  const Float32Scope exact;
   const int64_t count = 1 + trained_grid * trained_grid;
   const Tensor all = squeeze(weights.array("embeddings.position_embeddings", {1, count, width}), 0);
   const Tensor resample = bicubic_interpolation(trained_grid, Dinov2::kGrid);

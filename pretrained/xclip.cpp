@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "pretrained/unit_length.h"
+#include "tensor/float32_scope.h"
 
 namespace bricks {
 namespace {
@@ -155,7 +156,8 @@ XclipText::XclipText(const PretrainedModel& model, Weights&& weights)
   }
 }
 
-Tensor XclipText::embed(std::string_view text, const Tensor& patch_tokens) const {
+Array XclipText::embed(std::string_view text, const Tensor& patch_tokens) const {
+  const Float32Scope exact;
   // The tower is causal and is read at the first end token, so nothing after that matters.
   std::vector<int32_t> ids = tokenize(text);
   ids.erase(std::ranges::find(ids, ids.back()) + 1, ids.end());
@@ -163,12 +165,12 @@ Tensor XclipText::embed(std::string_view text, const Tensor& patch_tokens) const
   const Tensor words = take(words_.value(), Tensor(Array(ids, {1, count}))) + slice(positions_.value(), 0, 0, count);
   const Tensor causal = attention_mask(arange(count) <= unsqueeze(arange(count), 1));
   const Tensor plain = project_(tower_(words, {.bias = [&](int64_t) { return causal; }, .wanted = 1}));
-  if (!patch_tokens.defined()) return unit_length(flatten(plain));
+  if (!patch_tokens.defined()) return unit_length(flatten(plain)).array();
 
   const Tensor seen = unsqueeze(patch_norm_(patch_tokens), 0);
   Tensor adapted = plain;
   for (const TransformerBlock& block : prompting_) adapted = block(adapted, 1, 0.f, {}, seen);
-  return unit_length(flatten(plain + prompt_scale_.value() * adapted));
+  return unit_length(flatten(plain + prompt_scale_.value() * adapted)).array();
 }
 
 }  // namespace bricks

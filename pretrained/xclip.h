@@ -55,7 +55,7 @@ class XclipText {
   std::vector<int32_t> tokenize(std::string_view text) const { return tokenizer_(text, config_.longest_text); }
   // [width], of unit length. X-CLIP adapts a text to a video's `patch_tokens` [patches, width]; without them, this is
   // the text tower alone.
-  Tensor embed(std::string_view text, const Tensor& patch_tokens = {}) const;
+  Array embed(std::string_view text, const Tensor& patch_tokens = {}) const;
 
  private:
   XclipConfig config_;

@@ -4,11 +4,11 @@
 #include <fmt/core.h>
 
 #include "cli/analysis/episodes.h"
-#include "cli/progress.h"
 #include "cli/report/clip_panels.h"
 #include "rl/analysis/clips.h"
 #include "rl/analysis/tracking.h"
 #include "rl/evaluation.h"
+#include "rl/progress.h"
 
 namespace bricks {
 namespace {

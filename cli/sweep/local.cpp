@@ -11,7 +11,7 @@
 #include <sstream>
 #include <thread>
 
-#include "cli/progress.h"
+#include "rl/progress.h"
 #include "rl/run_config.h"
 #include "tensor/cuda/cuda.h"
 #include "tensor/io/files.h"

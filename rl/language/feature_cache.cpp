@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "rl/progress.h"
-#include "tensor/device.h"
 #include "tensor/io/files.h"
 #include "tensor/io/npy.h"
 
@@ -19,14 +18,11 @@ std::filesystem::path folder_of(const GroundingConfig& config) {
 
 }  // namespace
 
-FeatureCache::FeatureCache(const GroundingConfig& config, const std::string& identity, Compute compute)
-    : folder_(folder_of(config)),
-      cache_(folder_),
-      identity_(identity + (current_device()->target().precision == Precision::bf16 ? " bf16" : " f32")),
-      compute_(std::move(compute)) {}
+FeatureCache::FeatureCache(const GroundingConfig& config, std::string identity, Compute compute)
+    : folder_(folder_of(config)), cache_(folder_), identity_(std::move(identity)), compute_(std::move(compute)) {}
 
 std::string FeatureCache::key_of(const Array& frames) const {
-  return fmt::format("{} {} {}\n", identity_, to_string(frames.shape()), digest(as_text(frames.bytes())));
+  return fmt::format("{} f32 {} {}\n", identity_, to_string(frames.shape()), digest(as_text(frames.bytes())));
 }
 
 // Gives what the cache then holds, which is another process's result if that came first.

@@ -12,7 +12,7 @@ class FeatureCache {
   using OnProgress = std::function<void(int64_t rows)>;
   using Compute = std::function<Array(const Array& frames, const OnProgress& on_progress)>;
 
-  FeatureCache(const GroundingConfig& config, const std::string& identity, Compute compute);
+  FeatureCache(const GroundingConfig& config, std::string identity, Compute compute);
 
   Array of(const Array& frames) const;
 

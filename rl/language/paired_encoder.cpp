@@ -14,7 +14,7 @@ namespace bricks {
 namespace {
 
 constexpr int64_t kMostTrainingClips = 8192;  // With labels, and as many without: 400 MB of DINOv2-small's features.
-constexpr float kFarCosine = 0.5f;            // Between sentences. Unrelated ones lie near 0.1, paraphrases near 0.7.
+constexpr float kFarCosine = 0.6f;            // MiniLM puts even "stand upright" and "lying on the ground" at 0.53.
 
 bool is_labelled(const Footage& episode) {
   return episode.is_late && !episode.captions.empty() && episode.rows >= kClipFrames;

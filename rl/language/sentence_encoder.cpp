@@ -11,7 +11,7 @@ namespace {
 using Architecture = PretrainedModel::Architecture;
 
 template <class Model>
-std::function<Tensor(const std::string&)> load_text_side(const PretrainedModel& model) {
+std::function<Array(const std::string&)> load_text_side(const PretrainedModel& model) {
   return [loaded = Model(model, Weights(model))](const std::string& text) { return loaded.embed(text); };
 }
 
@@ -31,7 +31,7 @@ Tensor SentenceEncoder::operator()(const std::string& text) {
   if (!embed_)
     embed_ =
         model_.architecture() == Architecture::bert ? load_text_side<Bert>(model_) : load_text_side<XclipText>(model_);
-  return Tensor(embed_(text).array());
+  return Tensor(embed_(text));
 }
 
 }  // namespace bricks

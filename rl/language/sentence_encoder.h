@@ -17,7 +17,7 @@ class SentenceEncoder {
 
  private:
   PretrainedModel model_;
-  std::function<Tensor(const std::string&)> embed_;
+  std::function<Array(const std::string&)> embed_;
 };
 
 }  // namespace bricks

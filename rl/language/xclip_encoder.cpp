@@ -59,7 +59,7 @@ class XclipEncoder final : public ClipEncoder {
   Array embed_frames(const Array& frames) override { return video().embed(frames); }
   Array embed_text(const std::string& text) override {
     if (!text_) text_.emplace(model_, Weights(model_));
-    return text_->embed(text, Tensor(mean_patch_tokens_)).array();
+    return text_->embed(text, Tensor(mean_patch_tokens_));
   }
 
   void release_models() override {

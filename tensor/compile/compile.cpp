@@ -2,6 +2,7 @@
 
 #include "tensor/compile/memory.h"
 #include "tensor/compile/passes.h"
+#include "tensor/float32_scope.h"
 #include "tensor/trace.h"
 #include "tensor/variable.h"
 
@@ -12,7 +13,8 @@ using namespace compiler;
 
 Tensors optimise(Tensors roots, const Target& target) {
   roots = stage_reductions(simplify(roots), target);
-  if (target.precision == Precision::bf16) roots = lower_precision(target.gpu ? align_products(roots) : roots);
+  if (target.precision == Precision::bf16 && !Float32Scope::is_active())
+    roots = lower_precision(target.gpu ? align_products(roots) : roots);
   return separate_destinations(simplify(roots));
 }
 

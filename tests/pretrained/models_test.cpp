@@ -10,6 +10,7 @@
 #include "tensor/io/files.h"
 #include "tensor/io/npz.h"
 #include "tensor/io/safetensors.h"
+#include "tests/posing_device.h"
 #include "tests/support.h"
 
 namespace bricks {
@@ -37,7 +38,7 @@ void check_texts(const Model& model, const std::string& kind, const NamedArrays&
     CAPTURE(text);
     const std::vector<int32_t> ids = model.tokenize(text);
     CHECK(Array(ids, {std::ssize(ids)}) == recorded.at(fmt::format("{}/ids{}", kind, embeddings.size())));
-    embeddings.emplace_back(model.embed(text).array());
+    embeddings.emplace_back(model.embed(text));
   }
   check_rows(kind + " texts", stack(embeddings), recorded.at(kind + "/texts"), tolerance);
 }
@@ -50,7 +51,7 @@ void check_xclip(const PretrainedModel& model, const NamedArrays& recorded, floa
   check_texts(text, "xclip", recorded, tolerance);
   const Tensor first_clip = select(Tensor(video.patch_token_batches()(frames())), 0, 0);
   Tensors adapted;
-  for (const std::string& each : texts()) adapted.emplace_back(text.embed(each, first_clip).array());
+  for (const std::string& each : texts()) adapted.emplace_back(text.embed(each, first_clip));
   check_rows("xclip texts, adapted to a clip", stack(adapted), recorded.at("xclip/adapted_texts"), tolerance);
 }
 
@@ -60,13 +61,15 @@ void check_dinov2(const PretrainedModel& model, const NamedArrays& recorded, flo
   check_rows("dinov2 features", Tensor(features), recorded.at("dinov2/features"), tolerance);
 }
 
-TEST_CASE("a tiny X-CLIP agrees with transformers") { check_xclip(tiny("xclip"), recording("tiny"), 1e-4f); }
-
-TEST_CASE("a tiny BERT agrees with transformers") {
+TEST_CASE("tiny models agree with transformers, even on a GPU that multiplies in bf16") {
+  std::shared_ptr<Device> device;
+  SUBCASE("CPU") { device = cpu_device(); }
+  SUBCASE("GPU") { device = cpu_posing_as_gpu(Precision::bf16); }
+  const DeviceScope scope(device);
+  check_xclip(tiny("xclip"), recording("tiny"), 1e-4f);
   check_texts(Bert(tiny("bert"), Weights(tiny("bert"))), "bert", recording("tiny"), 1e-4f);
+  check_dinov2(tiny("dinov2"), recording("tiny"), 1e-4f);
 }
-
-TEST_CASE("a tiny DINOv2 agrees with transformers") { check_dinov2(tiny("dinov2"), recording("tiny"), 1e-4f); }
 
 TEST_SUITE("encoders" * doctest::skip()) {
   TEST_CASE("X-CLIP agrees with transformers") {

@@ -22,7 +22,7 @@ struct CopiedModel {
   }
   Array embed(const std::string& text = "standing") const {
     const PretrainedModel model(folder.path());
-    return Bert(model, Weights(model)).embed(text).array();
+    return Bert(model, Weights(model)).embed(text);
   }
 };
 
