@@ -59,5 +59,12 @@ SANITIZE_thread := -fsanitize=thread
 
 sanitize: sanitize-address sanitize-thread
 sanitize-address sanitize-thread: sanitize-%:
-	+TSAN_OPTIONS=halt_on_error=1 $(MAKE) test BUILD=$(BUILD)/sanitize-$* DEPS=$(DEPS) WERROR= \
-	  OPTIMISE=-O0 OPTIMISE_LOOPS='$(OPTIMISE_LOOPS:-O3=-O1)' CXXFLAGS='-g1 $(SANITIZE_$*)'
+	+TSAN_OPTIONS=halt_on_error=1 $(MAKE) test SANITIZE=$* BUILD=$(BUILD)/sanitize-$* DEPS=$(DEPS) WERROR=
+
+# Only the engine and the simulator's side run for long enough to repay optimising.
+ifdef SANITIZE
+override CXXFLAGS += -g1 $(SANITIZE_$(SANITIZE))
+OPTIMISE := -O0
+$(BUILD)/obj/tensor/%.o $(BUILD)/obj/envs/%.o: private OPTIMISE := -O1
+$(BUILD)/obj/tensor/cuda/%.o $(BUILD)/obj/tensor/io/%.o: private OPTIMISE := -O0
+endif
