@@ -38,8 +38,8 @@ def time_model(name: str, frames: int, device: str) -> tuple[float, float]:
     return milliseconds, 1000 * (time.process_time() - start) / calls
 
 
-@torch.inference_mode()
 def main() -> None:
+    torch.set_grad_enabled(False)
     ours = [json.loads(line) for line in sys.stdin]  # All of them first, so that the two never run at once.
     print(f"transformers {transformers.__version__}, PyTorch {torch.__version__}")
     print("| Model | Frames | Ours, ms | Theirs, ms | Ours, processor ms | Theirs, processor ms |")

@@ -180,7 +180,7 @@ TEST_CASE_FIXTURE(Encoders, "stored embeddings are read at each clip's last row,
 
 TEST_CASE_FIXTURE(Encoders, "a GPU's rewrites give the same embeddings") {
   const std::vector episodes = {footage(noise(16, 1)), footage(noise(8, 2, 60))};
-  for (GroundingConfig config : {xclip, paired}) {
+  for (const GroundingConfig& config : {xclip, paired}) {
     const Grounding plain(config, episodes, 0);
     const DeviceScope device(cpu_posing_as_gpu(Precision::f32));
     const Grounding rewritten(config, plain.save());
