@@ -88,6 +88,9 @@ AgentFactory configure_plan2explore(Settings& settings) {
   settings.replace_default("steps", {2e6, 96'000, 2'400});
   settings.replace_default("prefill", {4'000, 8'000, 400});
   settings.replace_default("train_ratio", {204.8, 32, 1});  // At full size, one update in 5 agent steps.
+  // With few updates, the policy otherwise settles on one novel pose after another.
+  settings.replace_default("actor.entropy", {3e-4, 3e-2});
+  settings.replace_default("discount", {0.997, 0.95});
   const DreamerModelConfig model = declare_dreamer_model(settings);
   const DreamerConfig training = declare_dreamer_training(settings, model.outcomes.trunk, model.outcomes.bins);
   const EnsembleConfig ensemble{
