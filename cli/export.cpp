@@ -1,6 +1,8 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "cli/run_identity.h"
+#include "cli/run_report.h"
 #include "cli/saved_run.h"
 #include "cli/session.h"
 #include "rl/exported_policy.h"
@@ -66,6 +68,7 @@ Reply export_acting(const RunFolder& folder, const fs::path& file) {
   expect_writable(file, "policy");
   const SavedRun run(folder, {{"device", "cpu"}, {"precision", "f32"}});
   const RunConfig& config = run.config;
+  if (!has_policy(resolved_settings(config))) throw InputError(next_stage_text(folder));
   const Safetensors content = export_policy(*run.agent, config.environment_factory(0)->spec(), config.seed,
                                             {{"agent", config.agent},
                                              {"task", config.task},

@@ -118,6 +118,10 @@ TEST_SUITE("exported policies") {
     check_export({{"agent", "dreamer"}, {"observation", "state"}}, /*discrete=*/true);
   }
 
+  TEST_CASE("a prompted policy exports with its adapter") {
+    check_export({{"agent", "modular"}, {"from", "unread"}, {"adapter", "literal"}, {"adapter.actions", "6"}});
+  }
+
   TEST_CASE("a wrong sight is refused and leaves no trace") {
     const Evaluated run({{"agent", "dreamer"}, {"observation", "both"}});
     ExportedPolicy policy(run.exported(), 1);
