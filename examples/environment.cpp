@@ -1,6 +1,6 @@
 // A task of your own: steer a point to a target. This program is the whole `bricks` command, with one task more:
 //
-//   environment train --task chase --agent dreamer --observation state --preset small --steps 2e4 --out runs/chase
+//   environment train --task chase --agent dreamer --observation state --preset small --steps 1e4 --out runs/chase
 
 #include <cmath>
 

@@ -42,29 +42,32 @@ class GaussianModel : public WorldModel {
     return {{"h", h}, {"z", gaussian(prior_(h)).sample(key)}};
   }
 
-  // Acting needs only the states. Tensors are lazy, so the losses then cost nothing.
   State infer(const State& start, const Batch& batch, const RandomKey& key) const override {
-    return observe(start, batch, 0.f, key).states;
+    return filter(start, batch, key).first;
   }
 
-  // z_t ~ q(z_t | h_t, x_t) along sequences [T, B, ...], and the evidence lower bound. A scan's body is one step.
+  // The evidence lower bound, with one free nat. Each loss is [T, B].
   Observation observe(const State& start, const Batch& batch, const Tensor&, const RandomKey& key) const override {
-    Scan time(batch.length());
-    const Tensor is_first = unsqueeze(time.at(batch.is_first), -1);
-    const auto forget = [&](const Tensor& x) { return where(is_first, 0.f, x); };
-    const Tensor h = advance(transformed(carry_state(time, start), forget), forget(time.at(batch.action)));
-    const Gaussian q = gaussian(posterior_(concat({h, time.at(flatten(encoder_(batch.image), -3))})));
-    const Tensor z = q.sample(key.at(time));
-    advance_state(time, {{"h", h}, {"z", z}});
-
-    const State states{{"h", time.stack(h)}, {"z", time.stack(z)}};
+    const auto [states, divergence] = filter(start, batch, key);
     Losses losses = outcomes_.losses(features(states), batch);
     losses["image"] = {sum_over_pixels(square(decode(states).at("prediction") - unit_pixels(batch.image)))};
-    losses["kl"] = {maximum(time.stack(kl(q, gaussian(prior_(h)))), 1.f), 0.1f};  // With one free nat.
+    losses["kl"] = {maximum(divergence, 1.f), 0.1f};
     return {states, losses, {}, {}};
   }
 
  private:
+  // z_t ~ q(z_t | h_t, x_t) along sequences [T, B, ...], and KL(q || p). A scan's body is written for one step.
+  std::pair<State, Tensor> filter(const State& start, const Batch& batch, const RandomKey& key) const {
+    Scan time(batch.length());
+    const auto forget = [&](const Tensor& x) { return where(unsqueeze(time.at(batch.is_first), -1), 0.f, x); };
+    const State previous = carry_state(time, {{"h", start.at("h")}, {"z", start.at("z")}});
+    const Tensor h = advance(transformed(previous, forget), forget(time.at(batch.action)));
+    const Gaussian q = gaussian(posterior_(concat({h, time.at(flatten(encoder_(batch.image), -3))})));
+    const Tensor z = q.sample(key.at(time));
+    advance_state(time, {{"h", h}, {"z", z}});
+    return {{{"h", time.stack(h)}, {"z", time.stack(z)}}, time.stack(kl(q, gaussian(prior_(h))))};
+  }
+
   // h_t = f(h_{t-1}, z_{t-1}, a_{t-1})
   Tensor advance(const State& state, const Tensor& action) const {
     return gru_(state.at("h"), mix_(concat({state.at("z"), action})));

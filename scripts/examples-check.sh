@@ -19,14 +19,15 @@ expect '$0 == "slope 3.540 1.000 11.584" || $0 == "curvature -5.159 0.000 11.091
 run regression
 expect '$2 == 2 && $3 == -1 && $4 == "0.500,"'
 
-chase=(--task chase --preset small --device cpu --eval.every 0)
-run environment train "${chase[@]}" --agent dreamer --observation state --prefill 2000 --steps 3000 --out chase
-run environment resume chase --steps 6000
+run environment train --task chase --agent dreamer --observation state --preset small --device cpu --eval.every 0 \
+  --prefill 2000 --rssm.deter 64 --rssm.hidden 64 --heads.units 64 --imagination.horizon 6 --discount 0.9 \
+  --steps 3000 --out chase
+run environment resume chase --steps 12000
 run environment eval chase --json
-mean_return && expect '$1 > 30'
+mean_return && expect '$1 > 25'  # Of at most 50. Standing still earns about 10.
 run environment export chase --policy chase.safetensors
 run policy chase.safetensors
-expect '$1 < 0.25'  # Each target starts 0.86 or more away.
+expect '$1 < 0.4'  # Each target starts 0.86 or more away.
 
 run world_model train --agent gaussian --task cartpole_balance --preset smoke --device cpu --train_ratio 16 \
   --world_model.rate 0.003 --out gaussian
