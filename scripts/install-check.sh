@@ -71,13 +71,13 @@ echo "Building the examples against the installed library"
 examples=$scratch/from-package/share/doc/bricks/examples
 read -ra flags <<< "$(PKG_CONFIG_PATH=$scratch/from-package/lib/pkgconfig pkg-config --cflags --libs bricks)"
 quietly "${CXX:-g++}" -std=c++20 "$examples/environment.cpp" "${flags[@]}" -o by-pkg-config
-trains ./by-pkg-config chase
-quietly ./by-pkg-config export run --policy chase.safetensors
+quietly ./by-pkg-config train --agent dreamer --observation state --preset smoke --task chase --steps 600 --out chase
+quietly ./by-pkg-config export chase --policy chase.safetensors
 
 quietly cmake -S "$examples" -B project -DCMAKE_PREFIX_PATH="$scratch/by-cmake"
 quietly env -u MAKEFLAGS cmake --build project --target environment policy
 trains project/environment chase
 
-rm -r run by-cmake/lib/bricks/libmujoco*
+rm -r chase by-cmake/lib/bricks/libmujoco*
 quietly project/policy chase.safetensors
 echo "All installations work"
