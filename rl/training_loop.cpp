@@ -165,10 +165,12 @@ bool TrainingLoop::has_stale_episodes() const {
 }
 
 void TrainingLoop::save_checkpoint_if_due() {
-  if (is_writing_checkpoint_ || (since_checkpoint_.seconds() < config_.checkpoint_seconds && !has_stale_episodes()))
-    return;
+  const bool is_time = since_checkpoint_.seconds() >= config_.checkpoint_seconds && !is_writing_checkpoint_;
+  if (!is_time && !has_stale_episodes()) return;
   // Updates that are failing may never recover, and then the checkpoint on disk is the last good one.
-  if (trainer_.learner().streak() == 0) save_checkpoint();
+  if (trainer_.learner().streak() > 0) return;
+  if (is_writing_checkpoint_) writer_.finish();  // Episodes come faster than the disk takes them.
+  save_checkpoint();
 }
 
 // Only the copy to the host happens here.

@@ -66,6 +66,7 @@ int64_t draw_room(std::mt19937& random) {
 
 struct Footprint {
   double memory = 0, disk = 0;
+  int episodes = 0;
 };
 
 // The checkpoint that is being written is left out, and so are the metrics and the report, which grow by design.
@@ -79,7 +80,10 @@ Footprint footprint(pid_t process, const RunFolder& run) {
     if (const uintmax_t bytes = fs::file_size(file, vanished); !vanished) now.disk += static_cast<double>(bytes);
   };
   add(run.checkpoint());
-  for (const auto& entry : fs::directory_iterator(run.episodes())) add(entry);
+  for (const auto& entry : fs::directory_iterator(run.episodes())) {
+    add(entry);
+    ++now.episodes;
+  }
   return now;
 }
 
@@ -90,12 +94,14 @@ TEST_SUITE("stress" * doctest::skip()) {
     const TemporaryFolder timed;
     const Stopwatch stopwatch;
     run_command(timed, kBusyTraining + "--out run").json();
-    std::uniform_real_distribution delay(0.0, 0.6 * stopwatch.seconds());
+    double span = stopwatch.seconds();  // Of a whole run. It follows the machine's load.
     std::mt19937 random(0);
     check_survives(200, [&](const TemporaryFolder& folder, const std::string& line) {
       Command running(folder, line);
-      std::this_thread::sleep_for(std::chrono::duration<double>(delay(random)));
+      std::this_thread::sleep_for(
+          std::chrono::duration<double>(std::uniform_real_distribution(0.0, 0.6 * span)(random)));
       const Outcome outcome = running.end_with(SIGKILL);
+      span *= outcome.status == 0 ? 0.9 : 1.02;
       if (outcome.status == 128 + SIGKILL) return true;
       CHECK(outcome.json()["finished"] == true);
       return false;
@@ -149,7 +155,7 @@ TEST_SUITE("stress" * doctest::skip()) {
     Command running(folder,
                     fmt::format("{} --agent dreamer --actor.rate 0 --train_ratio 0.5 --replay.capacity {} --steps {} "
                                 "--eval.every 50000 --log.every 1000 --checkpoint.seconds 300 --out run --json",
-                                kQuickTraining, 51 * kEpisodesHeld, 1000 * kEpisodesHeld * (kWraps + 1)));
+                                kQuickTraining, 51 * kEpisodesHeld, 1000 * kEpisodesHeld * (kWraps + 2)));
     std::vector<Footprint> peaks;  // Within each filling of the replay.
     running.wait_for(run.checkpoint());
     for (int64_t newest = 0; !running.has_ended(); std::this_thread::sleep_for(std::chrono::milliseconds(20))) {
@@ -157,13 +163,18 @@ TEST_SUITE("stress" * doctest::skip()) {
         newest = std::max(newest, std::stol(entry.path().filename()));
       peaks.resize(newest / kEpisodesHeld + 1);
       const Footprint now = footprint(running.process(), run);
-      peaks.back() = {std::max(peaks.back().memory, now.memory), std::max(peaks.back().disk, now.disk)};
+      peaks.back() = {std::max(peaks.back().memory, now.memory), std::max(peaks.back().disk, now.disk),
+                      std::max(peaks.back().episodes, now.episodes)};
     }
     CHECK(running.wait().json()["finished"] == true);
-    REQUIRE(peaks.size() == kWraps + 1);
-    for (size_t wrap = 1; wrap < peaks.size(); ++wrap) {
-      const double memory = peaks[wrap].memory / peaks[0].memory, disk = peaks[wrap].disk / peaks[0].disk;
-      MESSAGE(fmt::format("wrap {}: memory {:.3f} and disk {:.3f} of the first filling's", wrap, memory, disk));
+    REQUIRE(peaks.size() == kWraps + 2);
+    // While the replay first fills, the only checkpoint is that of step 0, which has no running episodes yet.
+    const Footprint& full = peaks[1];
+    for (size_t wrap = 2; wrap < peaks.size(); ++wrap) {
+      const double memory = peaks[wrap].memory / full.memory, disk = peaks[wrap].disk / full.disk;
+      MESSAGE(fmt::format("memory {:.3f} and disk {:.3f} of the first wrap's; {} episodes", memory, disk,
+                          peaks[wrap].episodes));
+      CHECK(peaks[wrap].episodes <= 1.05 * kEpisodesHeld);
       CHECK(memory < 1.05);
       CHECK(disk < 1.05);
     }
