@@ -57,9 +57,10 @@ fuzz-tokenizer: MORE_SEEDS := -seed_inputs=tests/data/pretrained/bert/tokenizer.
 SANITIZE_address := -fsanitize=address,undefined -fno-sanitize-recover=all -U__SANITIZE_ADDRESS__
 SANITIZE_thread := -fsanitize=thread
 
+# Without TZ, glibc reloads the time zone for every zip entry, under a lock that the thread sanitizer cannot see.
 sanitize: sanitize-address sanitize-thread
 sanitize-address sanitize-thread: sanitize-%:
-	+TSAN_OPTIONS=halt_on_error=1 $(MAKE) test SANITIZE=$* BUILD=$(BUILD)/sanitize-$* DEPS=$(DEPS) WERROR=
+	+TZ=UTC TSAN_OPTIONS=halt_on_error=1 $(MAKE) test SANITIZE=$* BUILD=$(BUILD)/sanitize-$* DEPS=$(DEPS) WERROR=
 
 # Only the engine and the simulator's side run for long enough to repay optimising.
 ifdef SANITIZE
