@@ -39,9 +39,9 @@ std::string training_options(const RunConfig& config, const EnvironmentSpec& spe
       spec.action_repeat);
 }
 
-// `player` is a ScriptFactory or an Agent.
-template <class Player>
-Reply record(const Request& request, const RunConfig& config, const Player& player) {
+// `player` is a ScriptFactory, or an Agent and its noise.
+template <class Player, class... Noise>
+Reply record(const Request& request, const RunConfig& config, const Player& player, Noise... noise) {
   const EnvironmentSpec spec = config.environment_factory(0)->spec();
   create_episode_folder(request.folder);
   const int episodes = request.episodes.value_or(kDefaultEpisodes);
@@ -49,13 +49,14 @@ Reply record(const Request& request, const RunConfig& config, const Player& play
   std::mutex mutex;
   ProgressBar bar;
   Progress progress{.step = 0, .budget = episodes, .score = {}, .steps_per_second = {}, .unit = "episodes"};
-  collect(config, player, episodes, [&](int64_t number, const Rows& rows) {
+  const EpisodeSink keep = [&](int64_t number, const Rows& rows) {
     write_npz(request.folder / episode_name(number, std::ssize(rows)), stack_rows(rows));
     const std::lock_guard lock(mutex);
     progress.score = returns[number] = total_reward(rows);
     progress.steps_per_second = static_cast<double>(++progress.step) / request.since_start.seconds();
     bar.show(progress);
-  });
+  };
+  collect(config, player, episodes, keep, noise...);
 
   const double mean_return = std::reduce(returns.begin(), returns.end()) / episodes;
   return {.json = {{"folder", request.folder.string()},
@@ -78,6 +79,7 @@ Reply record(const Request& request, const RunConfig& config, const Player& play
 Reply collect_command(const Request& request) {
   if (std::ranges::count(script_names(), request.policy) > 0) {
     if (!request.settings.contains("task")) throw InputError("Name the task with --task; see `bricks list tasks`.");
+    if (request.noise) throw InputError("--noise is for a trained run's policy; leave it out, or give a run folder.");
     SettingTexts settings = request.settings;
     // No agent acts, but one lends its defaults, and this one takes whatever a task offers.
     if (expect_task(settings["task"]) != TaskKind::built_in) settings.try_emplace("agent", "dreamer");
@@ -94,7 +96,7 @@ Reply collect_command(const Request& request) {
   // Whatever this agent observes, the next may need frames. Gymnasium draws them only with further packages.
   if (expect_task(read_settings(folder.config(), overrides)["task"]) != TaskKind::gym) overrides["render"] = "true";
   const SavedRun run(folder, overrides);
-  return record(request, run.config, *run.agent);
+  return record(request, run.config, *run.agent, request.noise.value_or(0));
 }
 
 }  // namespace bricks

@@ -212,6 +212,10 @@ class CommandLine {
     command.add_option("--episodes", request_.episodes, "How many; 100 by default")
         ->type_name("N")
         ->check(CLI::Range(1, 10'000'000).description(""));
+    command
+        .add_option("--noise", request_.noise, "For a run: the share of random actions, falling from this towards 0")
+        ->type_name("P")
+        ->check(CLI::Range(0.0, 1.0).description(""));
     add_setting(command, "seed", "N", "Play other episodes");
     add_setting(command, "frame_size,--frame-size", "N",
                 "In pixels; by default that of the agent and preset, or the run");

@@ -46,6 +46,7 @@ struct Request {
   bool profile = false;
   std::string topic;
   std::string policy;  // A script's name or a run folder.
+  std::optional<double> noise;
   AnalysisOptions analysis;
   ReportOptions report;
   SweepOptions sweep;

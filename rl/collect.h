@@ -13,6 +13,8 @@ using EpisodeSink = std::function<void(int64_t number, const Rows& episode)>;
 // These play episodes on all of the configured threads. The episodes depend on the seed but not on the threads, and
 // their start states are none that training or evaluation meets.
 void collect(const RunConfig& config, const ScriptFactory& make_script, int episodes, const EpisodeSink& sink);
-void collect(const RunConfig& config, const Agent& agent, int episodes, const EpisodeSink& sink);  // As in evaluation.
+// The agent acts as in evaluation, but for a share of random actions that falls evenly from `noise` in the first
+// episode towards 0. Without them, a world model cannot tell what actions do.
+void collect(const RunConfig& config, const Agent& agent, int episodes, const EpisodeSink& sink, double noise = 0);
 
 }  // namespace bricks

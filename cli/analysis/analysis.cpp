@@ -22,6 +22,11 @@ NamedArrays record_clips(const SavedRun& run, const Request& request, const Inte
   }
   const int count = request.episodes.value_or(defaults.episodes);
   const std::vector<Rows> episodes = play_held_out_episodes(run.config, *run.agent, count);
+  if (episodes[0][0].at("body").size() == 0) {
+    throw InputError(fmt::format(
+        "This analysis compares with the true body, and {} gives no mask of it; use `analyze DIR prediction`.",
+        run.config.task));
+  }
   const int room = static_cast<int>(episodes[0].size()) - kContextFrames;
   const int horizon = request.analysis.horizon.value_or(std::clamp(room, 1, defaults.horizon));
   if (horizon > room) {

@@ -17,10 +17,10 @@ constexpr const char* kOwnPolicy = "agent";
 
 // Tensors are lazy, so nothing is computed.
 bool predicts(const SavedRun& run, const std::string& key) {
-  if (run.config.observed != Observed::pixels) return false;
+  if (!has_frames(run.config.observed)) return false;
   const Row row = blank_row(run.config.environment_factory(0)->spec());
   NamedTensors clips;
-  for (const char* name : {"image", "action", "reward"}) {
+  for (const char* name : {"image", "state", "action", "reward"}) {
     clips[name] = Tensor(Array(row.at(name).dtype(), with_leading({2, 1}, row.at(name).shape())));
   }
   return predict_clips(*run.agent, clips, 1, prediction_key(run)).contains(key);

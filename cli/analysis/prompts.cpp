@@ -10,7 +10,7 @@ void for_each_prompt(const SavedRun& run, const Request& request,
                      const std::function<void(const std::string& prompt, const PromptedModel& model)>& visit) {
   const PromptedAgent& agent = as_prompted(*run.agent, run.config.agent, request.topic);
   std::vector<std::string> prompts = request.analysis.prompts;
-  if (agent.config().stage == Stage::behaviour) {
+  if (agent.config().stage == TrainingStage::behaviour) {
     if (prompts.empty()) return visit(run.config.settings.given("prompt").value_or(""), agent.model());
     throw InputError(fmt::format("A behaviour has one prompt; for others, analyse its source, {}.",
                                  run.config.settings.given("from").value_or("")));

@@ -143,10 +143,7 @@ DlpwmConfig declare_dlpwm(Settings& settings) {
       .actor_optimizer = declare_adam(settings, "actor", {3e-5, 3e-4}, 1e-5, 10),
       .critic_optimizer = declare_adam(settings, "critic", {3e-5, 3e-4}, 1e-5, 10),
       .reanchor = settings.flag("policy.reanchor", false, "Find the particles anew in the last frames at every step")};
-  OptimizerConfig& steps = config.world_optimizer.steps;
-  steps.decay = settings.integer("world_model.decay", {50'000, 4000}, kUpdates, "Updates over which the rate falls");
-  steps.final_fraction = settings.number("world_model.final_fraction", {0.6, 0.05}, Range::between(1e-6, 1),
-                                         "The share of the rate that then remains");
+  declare_decay(settings, "world_model", {50'000, 4000}, {0.6, 0.05}, config.world_optimizer.steps);
   config.behaviour.estimator = Estimator::score_function;
   config.behaviour.actor_gain = 0.01;
   config.behaviour.aggregator = particle_aggregator(model.aggregator, model.tokens());

@@ -160,6 +160,13 @@ OptimizerConfig declare_optimizer(Settings& settings, const std::string& name, c
       .warmup = settings.integer(name + ".ramp", warmup, kUpdates, "Updates over which the rate rises from 0")};
 }
 
+void declare_decay(Settings& settings, const std::string& name, const Default<int64_t>& updates,
+                   const Default<double>& final_fraction, OptimizerConfig& steps) {
+  steps.decay = settings.integer(name + ".decay", updates, kUpdates, "Updates over which the rate falls");
+  steps.final_fraction = settings.number(name + ".final_fraction", final_fraction, Range::between(1e-6, 1),
+                                         "The share of the rate that then remains");
+}
+
 Adam::Config declare_adam(Settings& settings, const std::string& name, const Default<double>& rate, double epsilon,
                           double max_norm) {
   return {.steps = declare_optimizer(settings, name, rate, epsilon, 0),

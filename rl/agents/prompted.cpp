@@ -19,7 +19,7 @@ PromptedAgent::PromptedAgent(const PromptedConfig& config, const Spaces& spaces,
       seed_(seed),
       captions_(DType::f32, {1 + kMostCaptions, config.grounding.width}),
       caption_count_(DType::f32, {}) {
-  if (config.stage == Stage::world_model) {
+  if (config.stage == TrainingStage::world_model) {
     for (const char* unused : {"actor", "critic"}) (store().root() / unused).freeze();
     world_optimizer_.emplace(optimizer_scope("world_model"), world_scope().parameters(), config.world_optimizer);
     return;
@@ -42,7 +42,7 @@ ReplayLayout PromptedAgent::replay_layout() const {
   ReplayLayout layout;
   layout.within_episodes = true;
   layout.is_read = !config_.is_data_free;
-  if (config_.stage == Stage::world_model) {
+  if (config_.stage == TrainingStage::world_model) {
     layout.alignment = kClipFrames;
     layout.stored = {{kClipKey, {DType::f32, {config_.grounding.width}, true}},
                      {kCaptionNumberKey, {DType::f32, {1}, true}},
@@ -52,8 +52,8 @@ ReplayLayout PromptedAgent::replay_layout() const {
 }
 
 Annotator PromptedAgent::study(const Dataset& dataset) {
-  if (config_.stage == Stage::behaviour) return {};
-  const std::vector<Footage> episodes = footage_of(dataset, spaces().task);
+  if (config_.stage == TrainingStage::behaviour) return {};
+  const std::vector<Footage> episodes = footage_of(dataset, spaces().task, config_.embedded_episodes);
   if (config_.model.fusion && std::ranges::none_of(episodes, &Footage::is_late)) {
     throw InputError(
         fmt::format("No folder in {} says what its episodes show, and modular learns its prompts from that. Name each "
@@ -80,7 +80,7 @@ void PromptedAgent::set_prompt(const EmbeddedPrompt& prompt, const Lexicon& lexi
 }
 
 Update PromptedAgent::learn(const Batch& batch, const RandomKey& key) {
-  return config_.stage == Stage::world_model ? learn_world_model(batch, key) : learn_behaviour(batch, key);
+  return config_.stage == TrainingStage::world_model ? learn_world_model(batch, key) : learn_behaviour(batch, key);
 }
 
 // L_WM + L_MLLM

@@ -7,19 +7,20 @@
 namespace bricks {
 
 // A run does one of the two.
-enum class Stage : bool {
+enum class TrainingStage : bool {
   world_model,  // Stage 1: the model and its links to language, from recorded episodes.
   behaviour,    // Stage 2: a policy for one prompt, inside that model.
 };
 
 struct PromptedConfig {
-  Stage stage = Stage::world_model;
+  TrainingStage stage = TrainingStage::world_model;
   GroundingConfig grounding;
   PromptedModelConfig model;
   ActorCriticConfig behaviour;
   Adam::Config world_optimizer, actor_optimizer, critic_optimizer;
-  double random_routes = 0;  // The share of sequences that are routed by a caption drawn at random.
-  int64_t start_stride = 1;  // Imagination starts from one row in this many.
+  size_t embedded_episodes = 0;  // Of each folder; 0 for all.
+  double random_routes = 0;      // The share of sequences that are routed by a caption drawn at random.
+  int64_t start_stride = 1;      // Imagination starts from one row in this many.
   bool is_data_free = false;
 };
 

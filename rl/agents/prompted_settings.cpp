@@ -7,7 +7,7 @@
 namespace bricks {
 namespace {
 
-Stage declare_stage(Settings& settings) {
+TrainingStage declare_stage(Settings& settings) {
   const bool has_source = !settings.text("from", "", "A run of stage 1, whose model this one begins with").empty();
   const bool retrains = settings.choice("adapter", "none", {"none", "retrain", "literal"},
                                         "For another body than the source's: more of stage 1, or a frozen model "
@@ -16,18 +16,19 @@ Stage declare_stage(Settings& settings) {
                                          "1 learns the world model; 2 learns a behaviour in it, and needs --from");
   if (stage == 1) {
     settings.replace_default("offline.updates",
-                             retrains ? Default<double>{10'000, 2'000, 10} : Default<double>{100'000, 5'000, 10});
+                             retrains ? Default<double>{10'000, 2'000, 10} : Default<double>{100'000, 20'000, 10});
     settings.replace_default("eval.final_episodes", 2);  // For the report's pictures: there is no policy yet.
-    return Stage::world_model;
+    return TrainingStage::world_model;
   }
   settings.replace_default("offline.updates", {50'000, 3'000, 10});
   settings.text("prompt", "", "Text, or a clip or vector in a file; by default the task's own text");
-  return Stage::behaviour;
+  return TrainingStage::behaviour;
 }
 
 // The supplement's Table 2, and GenRL's values where it has none.
 void replace_defaults(Settings& settings) {
-  for (const char* name : {"rssm.deter", "rssm.hidden"}) settings.replace_default(name, {1024, 128, 16});
+  for (const char* name : {"rssm.deter", "rssm.hidden"}) settings.replace_default(name, {1024, 256, 16});
+  for (const char* name : {"rssm.groups", "rssm.classes"}) settings.replace_default(name, {32, 16, 4});
   for (const char* name : {"actor.layers", "critic.layers"}) settings.replace_default(name, {4, 2});
   settings.replace_default("loss.dynamics", 0.6 * 0.85);
   settings.replace_default("loss.representation", 0.6 * 0.15);
@@ -35,8 +36,8 @@ void replace_defaults(Settings& settings) {
   settings.replace_default("actor.entropy", 0);
   settings.replace_default("discount", {0.99, 0.97});
   settings.replace_default("action_repeat", {2, 4, 2});
-  settings.replace_default("batch", {64, 16, 4});
-  settings.replace_default("length", {32, 16, 8});
+  settings.replace_default("batch", {64, 8, 4});
+  settings.replace_default("length", {32, 32, 8});
   settings.replace_default("steps", 0);
 }
 
@@ -49,7 +50,7 @@ PromptedConfig declare_shared(Settings& settings) {
   config.stage = declare_stage(settings);
   config.grounding = declare_grounding(settings);
   const LayerStyle style = declare_style(settings, LayerStyle::Family::layer_norm);
-  config.model = {.codec = declare_codec(settings, style, {"48,96,192,384", "16,32,64", "4,8"}),
+  config.model = {.codec = declare_codec(settings, style, {"48,96,192,384", "8,16,32", "4,8"}),
                   .transition = declare_transition(settings, style),
                   .projection_width = settings.integer("projection.width", {1536, 128, 16}, kCount,
                                                        "Width of the decoder's first layer, where states are compared"),
@@ -64,8 +65,11 @@ PromptedConfig declare_shared(Settings& settings) {
 
   const int64_t units = settings.integer("actor.units", {1024, 128, 16}, kCount, "Width of the actor and the critic");
   config.behaviour = declare_actor_critic(settings, {units, 1, style}, declare_bins(settings));
-  if (config.stage == Stage::world_model) {
+  if (config.stage == TrainingStage::world_model) {
+    config.embedded_episodes = settings.integer("encoder.episodes", {0, 10, 0}, Range::between(0, INT32_MAX),
+                                                "Only so many of each folder's last episodes are embedded; 0 for all");
     config.world_optimizer = declare_adam(settings, "world_model", {1e-4, 1e-3}, 1e-8, 1000);
+    declare_decay(settings, "world_model", {0, 20'000, 0}, {1, 0.15, 1}, config.world_optimizer.steps);
   } else {
     config.actor_optimizer = declare_adam(settings, "actor", {3e-5, 4e-4}, 1e-5, 100);
     config.critic_optimizer = declare_adam(settings, "critic", {3e-5, 4e-4}, 1e-5, 100);
@@ -76,7 +80,7 @@ PromptedConfig declare_shared(Settings& settings) {
 
 void add_connector(Settings& settings, PromptedConfig& config) {
   config.model.aligner_units = settings.integer("aligner.units", {256, 64, 8}, kCount, "The aligner's narrowest width");
-  if (config.stage == Stage::world_model) return;
+  if (config.stage == TrainingStage::world_model) return;
   const bool is_kl = settings.choice("reward.similarity", "max-cosine", {"max-cosine", "kl"},
                                      "How an imagined state is compared with the prompt's reference") == "kl";
   config.model.reward = {
@@ -116,7 +120,7 @@ AgentFactory configure_modular(Settings& settings) {
       .inner = settings.integer("fusion.inner", {1024, 64, 8}, kCount, "Width inside an expert"),
       .router_units = settings.integer("fusion.router_units", {128, 16, 4}, kCount, "Width inside a router"),
       .style = config.model.codec.style};
-  if (config.stage == Stage::world_model) {
+  if (config.stage == TrainingStage::world_model) {
     config.model.clip_dropout = settings.number("fusion.clip_dropout", 0.25, kFraction,
                                                 "Share of sequences fused without clips, as they are when acting");
     config.random_routes =

@@ -70,7 +70,7 @@ Topic topic_of(const fs::path& file, const fs::path& root, const std::string& ta
   }
 }
 
-std::vector<Footage> footage_of(const Dataset& dataset, const std::string& task) {
+std::vector<Footage> footage_of(const Dataset& dataset, const std::string& task, size_t embedded) {
   std::map<fs::path, std::vector<size_t>> folders;
   for (size_t index = 0; index < dataset.files().size(); ++index) {
     folders[dataset.files()[index].parent_path()].push_back(index);
@@ -85,6 +85,7 @@ std::vector<Footage> footage_of(const Dataset& dataset, const std::string& task)
                          .captions = topic.captions,
                          .is_late = !topic.captions.empty() && !topic.is_exploration && place >= 3 * members.size() / 4,
                          .frames = [&dataset, index] { return std::move(dataset.read(index).columns.at("image")); }};
+      if (embedded > 0 && place + embedded < members.size()) episodes[index].frames = nullptr;
     }
   }
   return episodes;

@@ -22,7 +22,7 @@ struct Topic {
 Topic topic_of(const std::filesystem::path& file, const std::filesystem::path& root, const std::string& task);
 
 // Each episode with its folder's captions. The last quarter of a task's folder counts as showing that task: a replay
-// begins with failures.
-std::vector<Footage> footage_of(const Dataset& dataset, const std::string& task);
+// begins with failures. Only the last `embedded` episodes of each folder have `frames`, or all for 0.
+std::vector<Footage> footage_of(const Dataset& dataset, const std::string& task, size_t embedded = 0);
 
 }  // namespace bricks

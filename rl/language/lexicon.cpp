@@ -27,6 +27,11 @@ size_t place_of(const std::string& text, std::vector<std::string>& texts) {
   return place;
 }
 
+std::vector<Footage> with_frames(std::vector<Footage> episodes) {
+  std::erase_if(episodes, [](const Footage& episode) { return !episode.frames; });
+  return episodes;
+}
+
 // Never empty, as a variable cannot be.
 Array lines_array(const std::vector<std::string>& lines) {
   const std::string text = fmt::format("{}\n", fmt::join(lines, "\n"));
@@ -50,9 +55,11 @@ std::vector<std::string> saved_lines(const NamedArrays& saved, const std::string
 
 Lexicon::Lexicon(const GroundingConfig& config, const std::vector<Footage>& episodes, const std::string& task,
                  int64_t seed)
-    : grounding_(config, episodes, seed), text_mean_(DType::f32, {config.width}) {
+    : grounding_(config, with_frames(episodes), seed), text_mean_(DType::f32, {config.width}) {
+  size_t embedded = 0;
   for (const Footage& episode : episodes) {
-    Label& label = labels_.emplace_back(Label{episode.rows, {}, episode.is_late});
+    Label& label = labels_.emplace_back(Label{episode.rows, {}, episode.is_late, {}});
+    if (episode.frames) label.embedded = embedded++;
     for (const std::string& caption : episode.captions) label.captions.push_back(1 + place_of(caption, captions_));
     if (label.captions.empty()) {
       label.captions.push_back(0);
@@ -72,10 +79,11 @@ Lexicon::Lexicon(const GroundingConfig& config, const std::vector<Footage>& epis
     for (const std::string& caption : captions_of(known)) place_of(caption, texts);
   }
   Tensors raw;
-  for (const std::string& text : texts) raw.emplace_back(grounding_.embed_text(text));
+  for (const std::string& text : texts) raw.emplace_back(grounding_.embed_caption(text));
   if (prompts_.size() > 1 || texts.size() > captions_.size()) text_mean_ = mean(stack(raw), 0).array();
   Tensors rows{zeros({config.width})};
-  for (size_t index = 0; index < captions_.size(); ++index) rows.push_back(unit(raw[index] - Tensor(text_mean_)));
+  for (size_t index = 0; index < captions_.size(); ++index)
+    rows.push_back(unit_length(raw[index] - Tensor(text_mean_)));
   table_ = stack(rows).array();
   grounding_.release_models();
 }
@@ -98,11 +106,11 @@ NamedArrays Lexicon::save() const {
 
 NamedArrays Lexicon::annotate(size_t episode) const {
   const Label& label = labels_.at(episode);
-  const Array clips = grounding_.clips(episode);
+  const Array clips = label.embedded ? grounding_.clips(*label.embedded) : Array();
   const int64_t width = text_mean_.size();
   Array newest(DType::f32, {label.rows, width}), numbers(DType::f32, {label.rows, 1}), described = numbers;
   for (int64_t row = 0; row < label.rows; ++row) {
-    if (const int64_t complete = (row + 1) / kClipFrames; complete > 0) {
+    if (const int64_t complete = (row + 1) / kClipFrames; complete > 0 && label.embedded) {
       std::ranges::copy(clips.as<float>().subspan((complete - 1) * width, width), &newest.as<float>()[row * width]);
     }
     numbers.as<float>()[row] =
@@ -113,7 +121,7 @@ NamedArrays Lexicon::annotate(size_t episode) const {
 }
 
 Array Lexicon::embed_text(const std::string& text) const {
-  return unit(Tensor(grounding_.embed_text(text)) - Tensor(text_mean_)).array();
+  return unit_length(Tensor(grounding_.embed_text(text)) - Tensor(text_mean_)).array();
 }
 
 EmbeddedPrompt Lexicon::embed(const std::string& prompt) const {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "rl/language/grounding.h"
 
 namespace bricks {
@@ -17,7 +19,7 @@ struct EmbeddedPrompt {
 // A pretrained encoder fitted to one body's data, and the captions of that data.
 class Lexicon {
  public:
-  // Embeds the episodes and their captions. `task` tells the body.
+  // Embeds the captions, and those episodes that have `frames`. `task` tells the body.
   Lexicon(const GroundingConfig& config, const std::vector<Footage>& episodes, const std::string& task, int64_t seed);
   Lexicon(const GroundingConfig& config, const NamedArrays& saved);  // From save(). It cannot annotate().
 
@@ -46,6 +48,7 @@ class Lexicon {
     int64_t rows;
     std::vector<size_t> captions;  // Rows of the table.
     bool is_described;
+    std::optional<size_t> embedded;  // Its number among the episodes that are.
   };
 
   Grounding grounding_;

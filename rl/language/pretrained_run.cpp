@@ -22,7 +22,8 @@ bool is_own(const std::string& setting) {
 }
 
 bool is_of_stage_one(const std::string& setting) {
-  constexpr std::array kPrefixes{"world_model.", "fusion.clip_dropout", "fusion.random_routes", "loss.language"};
+  constexpr std::array kPrefixes{"world_model.", "encoder.episodes", "fusion.clip_dropout", "fusion.random_routes",
+                                 "loss.language"};
   return std::ranges::any_of(kPrefixes, [&](const char* prefix) { return setting.starts_with(prefix); });
 }
 
@@ -100,7 +101,7 @@ void PretrainedRun::hand_over(const PromptedAgent& agent) const {
   std::erase_if(heirs, [](const auto& entry) {
     return !entry.first.starts_with("world/") || entry.first.starts_with("world/adapter/");
   });
-  if (agent.config().stage == Stage::behaviour) return write_variables(heirs, arrays_);
+  if (agent.config().stage == TrainingStage::behaviour) return write_variables(heirs, arrays_);
 
   const Variable mixed = heirs.extract(kActionWeights).mapped();
   write_variables(heirs, arrays_);

@@ -1,5 +1,6 @@
 #include "rl/agent.h"
 #include "tests/cli/command.h"
+#include "tests/cli/self_contained_agents.h"
 #include "tests/rl/run_contents.h"
 
 namespace bricks {
@@ -45,15 +46,30 @@ TEST_SUITE("cli") {
     CHECK(read_npz(folder / "played" / "00000001-21.npz").at("object_mask").shape() == Shape{21, 16, 16});
   }
 
+  TEST_CASE("noise replaces a falling share of a policy's actions") {
+    const TemporaryFolder folder;
+    run_command(folder, kQuickTraining + "--agent dreamer --steps 40 --prefill 1000 --json --out run").json();
+    run_command(folder, "collect --policy run --episodes 4 --noise 1 --action_repeat 1 --json --out noisy/episodes")
+        .json();
+    // An untrained policy never reaches the limits, and half of all random actions lie there.
+    double share = 1;
+    for (const auto& [name, episode] : read_episodes({folder / "noisy"})) {
+      const std::span<const float> actions = episode.at("action").as<float>();
+      const auto at_limits = std::ranges::count_if(actions, [](float action) { return std::abs(action) == 1; });
+      CHECK(std::abs(static_cast<double>(at_limits) / 1000 - share / 2) < 0.12);  // Three standard errors.
+      share -= 0.25;
+    }
+    check_refusal(folder, kCollect + "--noise 0.5 --out refused", "trained run");
+  }
+
   TEST_CASE("every agent learns from recorded episodes") {
     const TemporaryFolder folder;
     REQUIRE(run_command(folder, kCollect + "--frame_size 64 --out data").status == 0);
-    for (const AgentKind& kind : agent_kinds()) {
-      if (is_prompted(kind.name)) continue;
-      CAPTURE(kind.name);
+    for (const std::string& agent : self_contained_agents()) {
+      CAPTURE(agent);
       const std::string train = kTrain + "--data data --frame_size 64 --offline.updates 2 --steps 0 --json --agent ";
-      CHECK(run_command(folder, train + kind.name + " --out " + kind.name).json()["finished"] == true);
-      CHECK(read_metrics(folder / kind.name / "metrics.jsonl").at("offline/not_finite").values == std::vector{0.0});
+      CHECK(run_command(folder, train + agent + " --out " + agent).json()["finished"] == true);
+      CHECK(read_metrics(folder / agent / "metrics.jsonl").at("offline/not_finite").values == std::vector{0.0});
     }
   }
 

@@ -96,11 +96,6 @@ inline void check_refusal(const TemporaryFolder& folder, const std::string& line
   CHECK(outcome.out.empty());
 }
 
-// These need an encoder and learn offline alone, so prompted_test.cpp gives them what the other agents get in common.
-inline bool is_prompted(const std::string& agent) {
-  return agent == "modular" || agent == "genrl" || agent == "wm-clip";
-}
-
 // Two environments with episodes of 50 agent steps, on the cheapest physics.
 inline const std::string kQuickTraining =
     "train --preset smoke --device cpu --task cartpole_balance --action_repeat 20 --train-ratio 4 --eval.every 2000 ";

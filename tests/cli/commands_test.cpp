@@ -4,6 +4,7 @@
 #include "rl/agent.h"
 #include "tensor/cuda/cuda.h"
 #include "tests/cli/command.h"
+#include "tests/cli/self_contained_agents.h"
 #include "tests/rl/run_contents.h"
 
 namespace bricks {
@@ -102,11 +103,10 @@ TEST_SUITE("cli") {
   }
 
   TEST_CASE("N steps and a resume equal 2N steps, in mid-episode and on other thread counts") {
-    for (const AgentKind& kind : agent_kinds()) {
-      if (is_prompted(kind.name)) continue;
-      CAPTURE(kind.name);
+    for (const std::string& agent : self_contained_agents()) {
+      CAPTURE(agent);
       const TemporaryFolder folder;
-      const std::string train = kQuickTraining + "--json --agent " + kind.name;
+      const std::string train = kQuickTraining + "--json --agent " + agent;
       CHECK(run_command(folder, train + " --steps 4800 --threads 1 --out whole").json()["updates"] > 20);
       run_command(folder, train + " --steps 2400 --threads 2 --out halves").json();
       run_command(folder, "resume halves --steps 4800 --threads 3 --json").json();

@@ -18,13 +18,13 @@ const std::string kSizes = " --preset smoke --device cpu --action_repeat 40 ";
 class Workplace {
  public:
   Workplace() {
-    setenv("XDG_CACHE_HOME", (folder / "cache").c_str(), 1);
+    setenv("BRICKS_CACHE", (folder / "cache").c_str(), 1);
     run("collect --policy random --episodes 4 --task walker_stand --out data/walker_stand" + kSizes);
     run("collect --policy random --episodes 4 --task walker_stand --seed 1 --out data/floor" + kSizes);
     write_atomically(folder / "data/floor/prompts.txt", "lying down\n");
     fs::create_directory_symlink(test_data("pretrained/xclip"), folder / "tiny");
   }
-  ~Workplace() { unsetenv("XDG_CACHE_HOME"); }
+  ~Workplace() { unsetenv("BRICKS_CACHE"); }
 
   nlohmann::json run(const std::string& line) const { return run_command(folder, line + " --json").json(); }
   void pretrain(const std::string& agent, const std::string& out, const std::string& options = "") const {
@@ -92,6 +92,16 @@ TEST_SUITE("cli") {
     fs::remove_all(place.folder / "broken");
     place.run("resume second --offline.updates 10");
     CHECK(place.differences("first", "second", {"world/", "optimizer/", "actor/", "critic/"}).empty());
+  }
+
+  TEST_CASE("episodes that are not embedded still teach the world model") {
+    const Workplace place;
+    place.pretrain("modular", "model", "--encoder.episodes 1");
+    CHECK(std::distance(fs::directory_iterator(place.folder / "cache/embeddings"), {}) == 2);
+    fs::remove(episode_files(place.folder / "data").front());
+    place.pretrain("modular", "fewer", "--encoder.episodes 1");
+    CHECK(place.differences("model", "fewer", {"language/"}).empty());
+    CHECK(place.differences("model", "fewer", {"world/"}).contains("world/rssm"));
   }
 
   TEST_CASE("one model serves texts, clips and vectors, with data or without") {

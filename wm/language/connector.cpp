@@ -48,12 +48,12 @@ Aligner::Aligner(const Scope& scope, int64_t embedding_width, int64_t units, con
 Tensor Aligner::operator()(const Tensor& embeddings) const {
   const Tensor outer = outer_down_(as_input(embeddings)), inner = inner_down_(outer);
   const Tensor joined = concat({second_middle_(first_middle_(inner)), inner});
-  return unit(outer_up_(concat({joined + inner_up_(joined), outer})));
+  return unit_length(outer_up_(concat({joined + inner_up_(joined), outer})));
 }
 
 // The noise is a unit vector too, which leaves a cosine of about 0.71.
 Tensor Aligner::loss(const Tensor& clips, const RandomKey& key) const {
-  const Tensor noisy = unit(clips + unit(key.normal(clips.shape())));
+  const Tensor noisy = unit_length(clips + unit_length(key.normal(clips.shape())));
   return is_present(clips) * (1.f - dot((*this)(noisy), clips));
 }
 

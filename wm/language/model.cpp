@@ -95,7 +95,7 @@ Losses PromptedModel::language_losses(const Belief& belief, const Batch& batch, 
   }
   if (describer_) {  // ‖e - f_dec(s, h)‖²
     const Tensor states = at_clip_ends(belief.latents.features(), config_.clip_frames);
-    const Tensor described = unit((*describer_)(fusion_ ? states : stop_gradient(states)));
+    const Tensor described = unit_length((*describer_)(fusion_ ? states : stop_gradient(states)));
     losses["describer"] = {is_present(clips) * squared_distance(clips, described), config_.language_scale};
   }
   if (translator_) {  // ‖e - f_ψ(τ)‖²
@@ -115,7 +115,7 @@ NamedTensors PromptedModel::decode(const State& state) const {
 }
 
 Tensor PromptedModel::translate(const Tensor& text) const {
-  return translator_ ? unit((*translator_)(as_input(text))) : text;
+  return translator_ ? unit_length((*translator_)(as_input(text))) : text;
 }
 
 void PromptedModel::prompt_with_text(const Tensor& text) const {
@@ -140,7 +140,7 @@ Tensor PromptedModel::prompt_reward(const Tensor& features, const RandomKey& key
 }
 
 Tensor PromptedModel::description_reward(const Tensor& features) const {
-  return config_.reward.description_scale * dot(unit(describer_.value()(features)), goal_.value());
+  return config_.reward.description_scale * dot(unit_length(describer_.value()(features)), goal_.value());
 }
 
 Tensor PromptedModel::reference_reward(const Tensor& features, const RandomKey& key) const {
@@ -162,7 +162,7 @@ Tensor PromptedModel::discount(const Tensor& features) const {
 
 State PromptedModel::invent_states(int64_t count, const RandomKey& key) const {
   const Tensor noise = transition_.distribution(zeros({count, size().stoch()})).sample(key.derive(0));
-  const Tensor goals = aligner_.value()(unit(key.derive(1).normal({count, config_.embedding_width})));
+  const Tensor goals = aligner_.value()(unit_length(key.derive(1).normal({count, config_.embedding_width})));
   const Tensor unfolded =
       connector_.value().unfold(goals, kInventedSteps, Connector::Draw::sample, key.derive(2)).stochs;
   const Tensor stoch =

@@ -31,9 +31,9 @@ PromptedModelConfig modular_config() {
 
 Batch captioned_batch() {
   Batch batch = random_batch(kLength, kSequences, 8, kActions, 1);
-  batch.stored = {{kClipKey, unit(noise({kLength, kSequences, kWidth}, 2))},
-                  {kCaptionKey, unit(noise({kSequences, kWidth}, 3))},
-                  {kRouteKey, unit(noise({kSequences, kWidth}, 4))}};
+  batch.stored = {{kClipKey, unit_length(noise({kLength, kSequences, kWidth}, 2))},
+                  {kCaptionKey, unit_length(noise({kSequences, kWidth}, 3))},
+                  {kRouteKey, unit_length(noise({kSequences, kWidth}, 4))}};
   return batch;
 }
 
@@ -80,7 +80,8 @@ TEST_SUITE("wm") {
   TEST_CASE("fusion starts silent and undecided, and a router's choice silences the other expert") {
     Store store(0);
     const Fusion fusion(store.root(), kFusion, kWidth, 7, 9);
-    const Tensor frame = noise({2, 7}, 1), clip = unit(noise({2, kWidth}, 2)), prompt = unit(noise({1, kWidth}, 3));
+    const Tensor frame = noise({2, 7}, 1), clip = unit_length(noise({2, kWidth}, 2)),
+                 prompt = unit_length(noise({1, kWidth}, 3));
     CHECK(largest_magnitude(fusion(frame, clip, prompt)) == 0);
     CHECK(matches(fusion.routing(prompt), {0.5, 0.5}));
 
@@ -146,7 +147,7 @@ TEST_SUITE("wm") {
     PromptedModelConfig config = modular_config();
     Store store(0);
     const PromptedModel model(store.root(), config, 8, kActions);
-    model.prompt_with_clip(unit(noise({kWidth}, 1)));
+    model.prompt_with_clip(unit_length(noise({kWidth}, 1)));
     const Tensor own = model.references(6, 1, RandomKey(0)).stochs;
     const Tensor other = flatten(one_hot(full({6, 1, 3}, 2), 4), -2);
     const Tensor rewards =
