@@ -60,7 +60,7 @@ class GaussianModel : public WorldModel {
   std::pair<State, Tensor> filter(const State& start, const Batch& batch, const RandomKey& key) const {
     Scan time(batch.length());
     const auto forget = [&](const Tensor& x) { return where(unsqueeze(time.at(batch.is_first), -1), 0.f, x); };
-    const State previous = carry_state(time, {{"h", start.at("h")}, {"z", start.at("z")}});
+    const State previous = carry_state(time, start);
     const Tensor h = advance(transformed(previous, forget), forget(time.at(batch.action)));
     const Gaussian q = gaussian(posterior_(concat({h, time.at(flatten(encoder_(batch.image), -3))})));
     const Tensor z = q.sample(key.at(time));

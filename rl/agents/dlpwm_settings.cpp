@@ -126,6 +126,8 @@ void replace_shared_defaults(Settings& settings) {
   settings.replace_default("batch", {16, 8, 2});
   settings.replace_default("length", {11, 5, 4});
   settings.replace_default("train_ratio", {17.6, 4, 0.25});  // One update in 10 agent steps.
+  settings.replace_default("world_model.decay", {50'000, 4000});
+  settings.replace_default("world_model.final_fraction", {0.6, 0.05});
   settings.replace_default("actor.layers", 1);
   settings.replace_default("critic.layers", 1);
   settings.replace_default("imagination.horizon", {15, 8, 3});
@@ -143,7 +145,6 @@ DlpwmConfig declare_dlpwm(Settings& settings) {
       .actor_optimizer = declare_adam(settings, "actor", {3e-5, 3e-4}, 1e-5, 10),
       .critic_optimizer = declare_adam(settings, "critic", {3e-5, 3e-4}, 1e-5, 10),
       .reanchor = settings.flag("policy.reanchor", false, "Find the particles anew in the last frames at every step")};
-  declare_decay(settings, "world_model", {50'000, 4000}, {0.6, 0.05}, config.world_optimizer.steps);
   config.behaviour.estimator = Estimator::score_function;
   config.behaviour.actor_gain = 0.01;
   config.behaviour.aggregator = particle_aggregator(model.aggregator, model.tokens());

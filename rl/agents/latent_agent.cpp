@@ -37,8 +37,10 @@ Decision LatentAgent::act(const NamedTensors& state, const Percept& seen, const 
   if (seen.state.defined()) row.state = unsqueeze(seen.state, 0);
   row.action = unsqueeze(state.at("action"), 0);
   row.is_first = unsqueeze(is_first, 0);
+  State previous = state;
+  previous.erase("action");
   const State current =
-      transformed(world_->infer(state, row, key.derive(0)), [](const Tensor& part) { return squeeze(part, 0); });
+      transformed(world_->infer(previous, row, key.derive(0)), [](const Tensor& part) { return squeeze(part, 0); });
   const ActionDistribution policy = behaviour_.policy(world_->features(current));
 
   Decision decision;

@@ -39,14 +39,15 @@ void replace_state_defaults(Settings& settings) {
                              {"critic.layers", "2"},
                              {"bins.count", "41"},
                              {"loss.state", "10"},
-                             {"world_model.rate", "2e-3"},
-                             {"actor.rate", "1e-3"},
-                             {"critic.rate", "1e-3"},
-                             {"optimizer.rate", "1.5e-3"},
                              {"envs", "4"},
                              {"train_ratio", "64"},
                              {"prefill", "1000"},
-                             {"steps", "20000"}});
+                             {"steps", "30000"}});
+  // Rates this high learn quickly, but keep changing a good policy. So they fall over the updates of that budget.
+  const SettingTexts rates{{"world_model", "2e-3"}, {"actor", "1e-3"}, {"critic", "1e-3"}, {"optimizer", "1.5e-3"}};
+  for (const auto& [name, rate] : rates) {
+    settings.replace_defaults({{name + ".rate", rate}, {name + ".decay", "7250"}, {name + ".final_fraction", "0.1"}});
+  }
 }
 
 LayerStyle declare_style(Settings& settings, LayerStyle::Family family) {
@@ -157,14 +158,10 @@ OptimizerConfig declare_optimizer(Settings& settings, const std::string& name, c
       .beta1 = settings.number(name + ".beta1", 0.9, decay, "Decay of the optimiser's first moment"),
       .beta2 = settings.number(name + ".beta2", 0.999, decay, "Decay of its second moment"),
       .epsilon = settings.number(name + ".epsilon", epsilon, Range::between(1e-30, 1), "Added to that moment's root"),
-      .warmup = settings.integer(name + ".ramp", warmup, kUpdates, "Updates over which the rate rises from 0")};
-}
-
-void declare_decay(Settings& settings, const std::string& name, const Default<int64_t>& updates,
-                   const Default<double>& final_fraction, OptimizerConfig& steps) {
-  steps.decay = settings.integer(name + ".decay", updates, kUpdates, "Updates over which the rate falls");
-  steps.final_fraction = settings.number(name + ".final_fraction", final_fraction, Range::between(1e-6, 1),
-                                         "The share of the rate that then remains");
+      .warmup = settings.integer(name + ".ramp", warmup, kUpdates, "Updates over which the rate rises from 0"),
+      .decay = settings.integer(name + ".decay", 0, kUpdates, "Updates over which the rate falls"),
+      .final_fraction = settings.number(name + ".final_fraction", 1, Range::between(1e-6, 1),
+                                        "The share of the rate that then remains")};
 }
 
 Adam::Config declare_adam(Settings& settings, const std::string& name, const Default<double>& rate, double epsilon,

@@ -46,8 +46,6 @@ ActorCriticConfig declare_actor_critic(Settings& settings, const MlpConfig& trun
 int64_t declare_start_stride(Settings& settings);
 OptimizerConfig declare_optimizer(Settings& settings, const std::string& name, const Default<double>& rate,
                                   double epsilon, const Default<int64_t>& warmup);
-void declare_decay(Settings& settings, const std::string& name, const Default<int64_t>& updates,
-                   const Default<double>& final_fraction, OptimizerConfig& steps);
 Adam::Config declare_adam(Settings& settings, const std::string& name, const Default<double>& rate, double epsilon,
                           double max_norm);
 

@@ -38,6 +38,8 @@ void replace_defaults(Settings& settings) {
   settings.replace_default("action_repeat", {2, 4, 2});
   settings.replace_default("batch", {64, 8, 4});
   settings.replace_default("length", {32, 32, 8});
+  settings.replace_default("world_model.decay", {0, 20'000, 0});
+  settings.replace_default("world_model.final_fraction", {1, 0.15, 1});
   settings.replace_default("steps", 0);
 }
 
@@ -69,7 +71,6 @@ PromptedConfig declare_shared(Settings& settings) {
     config.embedded_episodes = settings.integer("encoder.episodes", {0, 10, 0}, Range::between(0, INT32_MAX),
                                                 "Only so many of each folder's last episodes are embedded; 0 for all");
     config.world_optimizer = declare_adam(settings, "world_model", {1e-4, 1e-3}, 1e-8, 1000);
-    declare_decay(settings, "world_model", {0, 20'000, 0}, {1, 0.15, 1}, config.world_optimizer.steps);
   } else {
     config.actor_optimizer = declare_adam(settings, "actor", {3e-5, 4e-4}, 1e-5, 100);
     config.critic_optimizer = declare_adam(settings, "critic", {3e-5, 4e-4}, 1e-5, 100);
