@@ -43,8 +43,9 @@ void announce(const Trainer& trainer) {
     fmt::print(stderr, ", one update per {:.3g} steps",
                config.batch * config.length * trainer.spec().action_repeat / config.train_ratio);
   }
-  fmt::print(stderr, "\nMemory     {}: model and optimiser {}, working {}, replay {}\n", bytes_text(bill.total()),
-             bytes_text(bill.model), bytes_text(bill.working), bytes_text(bill.replay));
+  fmt::print(stderr, "\nMemory     {}: model and optimiser {}, working {}, replay {}, checkpoint {}\n",
+             bytes_text(bill.total()), bytes_text(bill.model), bytes_text(bill.working), bytes_text(bill.replay),
+             bytes_text(bill.checkpoint));
 }
 
 // The figures of the progress line.

@@ -11,7 +11,9 @@ constexpr double kRounding = 2e-3;  // Relative. Another processor or BLAS build
 
 void check_last_figures(const fs::path& actual_file, const fs::path& expected_file) {
   const auto actual = read_metrics(actual_file);
-  for (const auto& [key, expected] : read_metrics(expected_file)) {
+  for (const auto& entry : read_metrics(expected_file)) {
+    const std::string& key = entry.first;
+    const MetricSeries& expected = entry.second;
     if (key.starts_with("time/")) continue;
     CAPTURE(key);
     REQUIRE(actual.contains(key));

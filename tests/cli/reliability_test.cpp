@@ -42,11 +42,13 @@ TEST_SUITE("cli") {
       ours["run/evaluated_at"] = counter_array(0);
       CHECK((ours == read_checkpoint(never.checkpoint()).arrays));
       const auto metrics = read_metrics(often.metrics());
+      std::string differing;
       for (const auto& [key, series] : read_metrics(never.metrics())) {
         const std::vector<double>& values = metrics.at(key).values;  // The other run's evaluation is our last.
-        CAPTURE(key);
-        CHECK((key.starts_with("time/") || std::equal(series.values.rbegin(), series.values.rend(), values.rbegin())));
+        const bool same = std::equal(series.values.rbegin(), series.values.rend(), values.rbegin());
+        differing += same || key.starts_with("time/") ? "" : key + " ";
       }
+      CHECK(differing == "");
     }
   }
 
