@@ -28,7 +28,8 @@ Observed observed_in(const Settings& settings) {
 
 void replace_state_defaults(Settings& settings) {
   if (settings.preset() != Preset::small || observed_in(settings) != Observed::state) return;
-  // A few numbers would count for little beside the KL terms, so their loss is scaled up.
+  // A few numbers would count for little beside the KL terms, so their loss is scaled up. A slow drift shows only
+  // in long sequences and rollouts, and would hide within one free nat.
   settings.replace_defaults({{"rssm.deter", "64"},
                              {"rssm.hidden", "64"},
                              {"rssm.groups", "8"},
@@ -38,7 +39,13 @@ void replace_state_defaults(Settings& settings) {
                              {"actor.layers", "2"},
                              {"critic.layers", "2"},
                              {"bins.count", "41"},
-                             {"loss.state", "10"},
+                             {"loss.state", "30"},
+                             {"loss.continue", "5"},
+                             {"loss.free_nats", "0.1"},
+                             {"batch", "8"},
+                             {"length", "32"},
+                             {"imagination.horizon", "20"},
+                             {"actor.entropy", "3e-3"},
                              {"envs", "4"},
                              {"train_ratio", "64"},
                              {"prefill", "1000"},
