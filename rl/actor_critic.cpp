@@ -72,7 +72,8 @@ Lesson ActorCritic::imagine(const WorldModel& world, const State& starts, const 
   const Tensor values = TwoHot{critic_(critic_aggregator_(features)), config_.bins}.mean();
   const Tensor returns = lambda_returns(rewards, discounts, values, config_.lambda);
   const Tensor scale = return_range_.update(returns);
-  const Tensor advantages = (returns - all_but_last(values)) / stop_gradient(scale);
+  const Tensor baseline = all_but_last(config_.baseline_has_gradient ? values : stop_gradient(values));
+  const Tensor advantages = (returns - baseline) / stop_gradient(scale);
 
   const ActionDistribution choices = policy(all_but_last(features));
   // With no bonus the entropy is only reported, which is not worth a second pass through the actor.
@@ -81,7 +82,7 @@ Lesson ActorCritic::imagine(const WorldModel& world, const State& starts, const 
   Tensor weights = stop_gradient(products_before(all_but_last(discounts)));  // How much each state still matters.
   Tensor objective;
   if (follows_dynamics()) {
-    objective = weights * advantages + bonus;  // The baseline and the entropy's features pass gradient too.
+    objective = weights * advantages + bonus;  // The entropy's features pass gradient too.
   } else {
     weights = weights * stop_gradient(all_but_last(discounts));  // This recipe also discounts a state by its own d.
     objective = weights * (choices.log_density(actions) * stop_gradient(advantages) + bonus);

@@ -18,6 +18,8 @@ struct ActorCriticConfig {
   double min_deviation = 0.1, max_deviation = 1;
   Bins bins;
   Estimator estimator = Estimator::dynamics;
+  // With `dynamics`, the 2023 recipe also moves the actor by the gradient of its baseline. GenRL does not.
+  bool baseline_has_gradient = true;
   int64_t horizon = 0;  // Imagined transitions.
   double lambda = 0.95;
   double entropy_scale = 0;

@@ -20,7 +20,7 @@ TrainingStage declare_stage(Settings& settings) {
     settings.replace_default("eval.final_episodes", 2);  // For the report's pictures: there is no policy yet.
     return TrainingStage::world_model;
   }
-  settings.replace_default("offline.updates", {50'000, 3'000, 10});
+  settings.replace_default("offline.updates", {50'000, 1'500, 10});
   settings.text("prompt", "", "Text, or a clip or vector in a file; by default the task's own text");
   return TrainingStage::behaviour;
 }
@@ -32,7 +32,7 @@ void replace_defaults(Settings& settings) {
   for (const char* name : {"actor.layers", "critic.layers"}) settings.replace_default(name, {4, 2});
   settings.replace_default("loss.dynamics", 0.6 * 0.85);
   settings.replace_default("loss.representation", 0.6 * 0.15);
-  settings.replace_default("imagination.horizon", {16, 16, 3});
+  settings.replace_default("imagination.horizon", {16, 12, 3});
   settings.replace_default("actor.entropy", 0);
   settings.replace_default("discount", {0.99, 0.97});
   settings.replace_default("action_repeat", {2, 4, 2});
@@ -74,6 +74,7 @@ PromptedConfig declare_shared(Settings& settings) {
   } else {
     config.actor_optimizer = declare_adam(settings, "actor", {3e-5, 4e-4}, 1e-5, 100);
     config.critic_optimizer = declare_adam(settings, "critic", {3e-5, 4e-4}, 1e-5, 100);
+    config.behaviour.baseline_has_gradient = false;
     config.start_stride = declare_start_stride(settings);
   }
   return config;

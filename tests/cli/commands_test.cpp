@@ -181,7 +181,7 @@ TEST_SUITE("cli") {
     const TemporaryFolder folder;
     const nlohmann::json listed = run_command(folder, "list --json").json();
     CHECK(listed["agents"][0]["name"] == "bricks-wm");
-    CHECK(listed["tasks"].size() == 18);
+    CHECK(listed["tasks"].size() == 22);
     const std::string settings = run_command(folder, "list settings --agent dreamer --preset small").out;
     CHECK(has(settings, "--rssm.deter"));
     CHECK(!has(settings, "--slots.width"));

@@ -97,7 +97,8 @@ TEST_SUITE("cli") {
   TEST_CASE("episodes that are not embedded still teach the world model") {
     const Workplace place;
     place.pretrain("modular", "model", "--encoder.episodes 1");
-    CHECK(std::distance(fs::directory_iterator(place.folder / "cache/embeddings"), {}) == 2);
+    place.pretrain("modular", "all");
+    CHECK(place.differences("model", "all", {"language/"}).contains("language/encoder"));
     fs::remove(episode_files(place.folder / "data").front());
     place.pretrain("modular", "fewer", "--encoder.episodes 1");
     CHECK(place.differences("model", "fewer", {"language/"}).empty());
