@@ -18,7 +18,8 @@ TEST_SUITE("envs") {
     CHECK_THROWS_WITH_AS(mj_stackAllocByte(&physics.data(), size_t{1} << 40, 8), Contains("MuJoCo failed"), Error);
     CHECK_THROWS_WITH_AS(physics.sensor("absent"), Contains("no sensor named 'absent'"), Error);
     auto spoil = [](mjSpec& spec) { mjs_asGeom(mjs_findElement(&spec, mjOBJ_GEOM, "pole"))->size[0] = -1; };
-    CHECK_THROWS_WITH_AS(compile_model("suite/pendulum.xml", spoil), Contains("pendulum.xml. MuJoCo cannot compile"), Error);
+    CHECK_THROWS_WITH_AS(compile_model("suite/pendulum.xml", spoil), Contains("pendulum.xml. MuJoCo cannot compile"),
+                         Error);
     CHECK_FALSE(std::filesystem::exists("MUJOCO_LOG.TXT"));
   }
 }
