@@ -112,7 +112,8 @@ TEST_SUITE("cli") {
       write("adapted", "walker_stand", 1, "cheetah", "", 1);
       write("far", "walker_run", 2, "adapted", own, 770);
     }
-    const nlohmann::json result = run_command(folder, "report runs --json").json(), groups = result["groups"];
+    const nlohmann::json result = run_command(folder, "report runs --json").json();
+    const nlohmann::json& groups = result["groups"];
     CHECK(result["notes"].empty());
     REQUIRE(groups.size() == 3);
     CHECK(groups[0]["source"] == "cheetah");

@@ -12,7 +12,7 @@ namespace {
 
 using doctest::Approx;
 
-constexpr Spaces kSpaces{8, 3};
+const Spaces kSpaces{8, 3};
 
 // The actor's weights after some updates on one batch.
 Array actor_after(const std::string& name, const Batch& batch, const SettingTexts& given = {}) {
