@@ -9,7 +9,7 @@ namespace {
 
 Json announce_prompt(const std::string& text, const EmbeddedPrompt& prompt, const Lexicon& lexicon,
                      bool is_translated) {
-  const bool is_zero_shot = (prompt.is_clip || !is_translated) && lexicon.grounding().is_zero_shot();
+  const bool is_zero_shot = !is_translated && lexicon.grounding().is_zero_shot();
   Json json{{"prompt", text}, {"zero_shot", is_zero_shot}};
   fmt::print(stderr, "Prompt     {:?}{}\n", text, is_zero_shot ? ", zero-shot" : "");
   if (is_translated && !prompt.is_clip) {
