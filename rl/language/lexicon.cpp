@@ -35,7 +35,7 @@ std::vector<Footage> with_frames(std::vector<Footage> episodes) {
 // Never empty, as a variable cannot be.
 Array lines_array(const std::vector<std::string>& lines) {
   const std::string text = fmt::format("{}\n", fmt::join(lines, "\n"));
-  return {std::vector<uint8_t>(text.begin(), text.end()), {std::ssize(text)}};
+  return array_from_bytes(DType::u8, {std::ssize(text)}, text);
 }
 
 const Array& saved_part(const NamedArrays& saved, const std::string& key) {
