@@ -1,4 +1,4 @@
-# The long checks behind docs/reliability.md. Their helpers are in checks/.
+# The long checks of docs/checks.md. Their helpers are in checks/.
 
 .PHONY: stress-check reader-check fuzz sanitize sanitize-address sanitize-thread
 CODE_FOLDERS += checks

@@ -16,7 +16,7 @@ struct Recording {
   bool had_first_action = false, had_large_actions = false;
 };
 
-// Both take any of the forms that docs/run-folder.md lists. They throw InputError, naming the file, if it is damaged or
+// Both take any of the forms that docs/data.md lists. They throw InputError, naming the file, if it is damaged or
 // does not suit `spec`.
 Recording read_recording(const std::filesystem::path& file, const EnvironmentSpec& spec,
                          Observed observed = Observed::pixels);

@@ -1,6 +1,6 @@
 #pragma once
 
-// What a reward plug-in defines, in C or C++. docs/environments.md has an example.
+// What a reward plug-in defines, in C or C++. docs/your-own.md has an example.
 
 #include <mujoco/mujoco.h>
 
