@@ -1,5 +1,4 @@
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <set>
 
@@ -50,31 +49,6 @@ void refuse_unused_options(const Analysis& analysis, const Request& request) {
   }
 }
 
-void make_output_folder(const fs::path& folder) {
-  std::error_code problem;
-  fs::create_directories(folder, problem);
-  if (!problem && access(folder.c_str(), W_OK) != 0) problem = {errno, std::generic_category()};
-  if (!problem) return;
-  throw InputError(
-      fmt::format("Cannot write in '{}': {}. Give another folder with --out.", folder.string(), problem.message()));
-}
-
-std::string table_text(const Table& table) {
-  std::vector<std::vector<std::string>> lines{table.columns};
-  lines.insert(lines.end(), table.rows.begin(), table.rows.end());
-  std::vector<size_t> widths(table.columns.size());
-  for (const std::vector<std::string>& cells : lines) {
-    for (size_t index = 0; index < cells.size(); ++index) widths[index] = std::max(widths[index], cells[index].size());
-  }
-  std::string text = table.title + "\n";
-  for (const std::vector<std::string>& cells : lines) {
-    text += fmt::format("  {:<{}}", cells[0], widths[0]);
-    for (size_t index = 1; index < cells.size(); ++index) text += fmt::format("   {:>{}}", cells[index], widths[index]);
-    text += "\n";
-  }
-  return text;
-}
-
 }  // namespace
 
 Reply analyze_command(const Request& request) {
@@ -84,13 +58,15 @@ Reply analyze_command(const Request& request) {
   // SSIM's variances are small differences of large numbers, which bf16 would lose.
   if (analysis.run == analyze_prediction) overrides.try_emplace("precision", "f32");
   const SavedRun run(RunFolder{request.folder}, overrides);
-  AnalysisResult result = analysis.run(run, request);
-  result.page.subtitle = fmt::format("{} on {} at step {}", run.config.agent, run.config.task, run.step);
-
   const fs::path folder = request.output.value_or(request.folder / "analysis");
+  expect_writable(folder, "the analysis (--out)");
+  AnalysisResult result = analysis.run(run, request);
+  result.page.subtitle = fmt::format("{} on {}", run.config.agent, run.config.task);
+  if (run.step > 0) result.page.subtitle += fmt::format(" at step {}", run.step);
+
   const auto file = [&](const char* extension) { return (folder / (request.topic + extension)).string(); };
   Reply reply{.json = {{"analysis", request.topic}, {"task", run.config.task}, {"step", run.step}},
-              .text = result.page.subtitle + "\n"};
+              .text = printable(result.page.subtitle) + "\n\n"};
   reply.json.update(result.json);
   for (const Table& table : result.page.tables) reply.text += table_text(table);
   if (!result.note.empty()) {
@@ -100,7 +76,7 @@ Reply analyze_command(const Request& request) {
   }
 
   const DeviceScope host(cpu_device(run.config.threads));
-  make_output_folder(folder);
+  fs::create_directories(folder);
   write_atomically(file(".json"), reply.json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n");
   write_page(file(".html"), result.page);
   reply.json["page"] = file(".html");

@@ -58,6 +58,7 @@ std::vector<std::string> write_study(const Study& study, const ReportOptions& op
   if (page.extension() != ".html") {
     throw InputError(fmt::format("--out names the page, such as {}", (page / "comparison.html").string()));
   }
+  expect_writable(beside.path, "the report (--out)");
   std::vector<std::pair<fs::path, std::string>> files{{page, page_html(study_page(study))}};
   for (const auto& [name, rows] : study_sheets(study)) {
     files.emplace_back(page.parent_path() / fmt::format("{}-{}.csv", page.stem().string(), name), csv_text(rows));
@@ -75,31 +76,6 @@ std::vector<std::string> write_study(const Study& study, const ReportOptions& op
   fs::create_directories(beside.path);
   for (const auto& [path, content] : files) write_atomically(path, content);
   return paths;
-}
-
-// Names come from files, and must not steer the terminal.
-std::string printable(std::string text) {
-  for (char& letter : text) letter = std::iscntrl(static_cast<unsigned char>(letter)) != 0 ? ' ' : letter;
-  return text;
-}
-
-std::string table_text(const Table& table) {
-  std::vector<std::vector<std::string>> rows = table.rows;
-  rows.insert(rows.begin(), table.columns)->front() = table.title;
-  std::vector<size_t> widths(table.columns.size());
-  for (auto& row : rows) {
-    for (size_t column = 0; column < row.size(); ++column) {
-      row[column] = printable(row[column]);
-      widths[column] = std::max(widths[column], row[column].size());
-    }
-  }
-  std::string text;
-  for (const auto& row : rows) {
-    text += fmt::format("{:<{}}", row[0], widths[0]);
-    for (size_t column = 1; column < row.size(); ++column) text += fmt::format("  {:>{}}", row[column], widths[column]);
-    text += "\n";
-  }
-  return text + "\n";
 }
 
 Json final_json(const Group& group, const std::string& metric) {

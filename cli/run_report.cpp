@@ -88,9 +88,10 @@ void add_charts(const History& history, Page& page) {
 void add_figures(const History& history, const std::string& task, Page& page) {
   auto latest = [&](const char* key) { return history.at(key).values.back(); };
   if (history.contains("eval/score")) {
-    page.figures.push_back(
-        {"Evaluation return", short_number(latest("eval/score")),
-         fmt::format("mean of {} at step {}", latest("eval/episodes"), history.at("eval/score").steps.back())});
+    std::string note =
+        latest("eval/episodes") == 1 ? "one episode" : fmt::format("mean of {} episodes", latest("eval/episodes"));
+    if (const int64_t step = history.at("eval/score").steps.back(); step > 0) note += fmt::format(" at step {}", step);
+    page.figures.push_back({"Evaluation return", short_number(latest("eval/score")), note});
     if (const TaskPrompt* constants = find_prompt(task)) {
       const NormalisedScore score = normalised_score(*constants, latest("eval/score"));
       const auto add_score = [&](const char* label, double value, double random) {

@@ -14,7 +14,8 @@ namespace {
 
 // The drawing and the plot area inside it, in SVG units.
 constexpr double kWidth = 420, kHeight = 250;
-constexpr double kLeft = 52, kRight = 400, kTop = 10, kBottom = 208;
+constexpr double kLeastLeft = 52, kRight = 400, kTop = 10, kBottom = 208;
+constexpr double kLetterWidth = 8.5;                    // Of a tick's label.
 constexpr size_t kMostPoints = 400;                     // About one for each unit of width.
 constexpr size_t kMostMarkers = 30;                     // Sparser curves get a dot on each point.
 constexpr double kMostBarTicks = 12, kBarsWidth = 0.8;  // The bars at one x fill this much of a unit.
@@ -64,27 +65,28 @@ struct Axis {
   }
 };
 
-// A tick for each group of bars, or round numbers if there are many.
-Axis bar_axis(double first, double last) {
-  if (last - first > kMostBarTicks) return {axis_ticks(first, last), kLeft, kRight, 0.5};
+// A tick for each group of bars, or else round numbers. A run ends a few steps past its budget, which earns no tick.
+std::vector<double> ticks_across(double first, double last, bool has_bars) {
+  if (!has_bars && first == last) first = std::min(first, 0.0);
+  if (!has_bars || last - first > kMostBarTicks) return axis_ticks(first, last - (last - first) / 200);
   std::vector<double> ticks(static_cast<size_t>(last - first) + 1);
   std::iota(ticks.begin(), ticks.end(), first);
-  return {ticks, kLeft, kRight, 0.5};
+  return ticks;
 }
 
 std::string axes_svg(const Axis& across, const Axis& up, const std::string& x_label) {
   std::string svg;
   for (const double tick : up.ticks) {
     svg += fmt::format("<path class='grid' d='M{} {:.1f}H{}'/><text x='{}' y='{:.1f}' text-anchor='end'>{}</text>",
-                       kLeft, up(tick), kRight, kLeft - 7, up(tick) + 4, short_number(tick));
+                       across.start, up(tick), kRight, across.start - 7, up(tick) + 4, short_number(tick));
   }
   for (const double tick : across.ticks) {
     svg +=
         fmt::format("<path class='grid' d='M{0:.1f} {1}v5'/><text x='{0:.1f}' y='{2}' text-anchor='middle'>{3}</text>",
                     across(tick), kBottom, kBottom + 19, short_number(tick));
   }
-  return svg + fmt::format("<text x='{}' y='{}' text-anchor='middle'>{}</text>", (kLeft + kRight) / 2, kHeight - 5,
-                           escape_html(x_label));
+  return svg + fmt::format("<text x='{}' y='{}' text-anchor='middle'>{}</text>", (across.start + kRight) / 2,
+                           kHeight - 5, escape_html(x_label));
 }
 
 std::string tooltip(const Point& point) {
@@ -141,9 +143,12 @@ std::string plot_html(const Chart& chart) {
   if (first > last) return "<p>No data yet.</p>";
 
   const bool has_bars = chart.marks == Marks::bars;
-  const Axis across = has_bars ? bar_axis(first, last) : Axis{axis_ticks(first, last), kLeft, kRight};
   const Axis up{has_bars ? axis_ticks(std::min(lowest, 0.0), std::max(highest, 0.0)) : axis_ticks(lowest, highest),
                 kBottom, kTop};
+  double left = kLeastLeft;
+  for (const double tick : up.ticks)
+    left = std::max(left, kLetterWidth * static_cast<double>(short_number(tick).size()));
+  const Axis across{ticks_across(first, last, has_bars), left, kRight, has_bars ? 0.5 : 0};
   std::string svg = axes_svg(across, up, chart.x_label), legend;
   for (size_t index = 0; index < curves.size(); ++index) {
     if (curves[index].empty()) continue;

@@ -2,12 +2,16 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "cli/report/html.h"
 #include "tensor/io/embedded.h"
 #include "tensor/io/files.h"
 
 namespace bricks {
 namespace {
+
+constexpr size_t kWidestHeading = 60;  // In a terminal. A longer one gets a line of its own.
 
 std::string figure_html(const Figure& figure) {
   return fmt::format("<div class='card'>{}{}{}</div>", text_element("span", figure.label),
@@ -42,6 +46,31 @@ std::string section(std::string_view opening, const std::vector<Item>& items, st
 
 }  // namespace
 
+std::string printable(std::string text) {
+  for (char& letter : text) letter = std::iscntrl(static_cast<unsigned char>(letter)) != 0 ? ' ' : letter;
+  return text;
+}
+
+std::string table_text(const Table& table) {
+  std::vector<std::vector<std::string>> rows = table.rows;
+  rows.insert(rows.begin(), table.columns);
+  std::vector<size_t> widths(table.columns.size());
+  for (const auto& row : rows) {
+    for (size_t column = 0; column < row.size(); ++column)
+      widths[column] = std::max(widths[column], row[column].size());
+  }
+  widths[0] = std::min(widths[0], kWidestHeading);
+  std::string text = printable(table.title) + "\n";
+  for (auto& row : rows) {
+    std::ranges::transform(row, row.begin(), printable);
+    if (row[0].size() > widths[0]) text += "  " + std::exchange(row[0], "") + "\n";
+    text += fmt::format("  {:<{}}", row[0], widths[0]);
+    for (size_t column = 1; column < row.size(); ++column) text += fmt::format("  {:>{}}", row[column], widths[column]);
+    text += "\n";
+  }
+  return text + "\n";
+}
+
 std::string page_html(const Page& page) {
   return fmt::format(
       "<!DOCTYPE html>\n<html lang='en'>\n<head>\n<meta charset='utf-8'>\n"
@@ -50,7 +79,7 @@ std::string page_html(const Page& page) {
       "<body>\n<header>{}{}</header>\n{}{}{}{}{}<script>\n{}</script>\n</body>\n</html>\n",
       escape_html(page.title), embedded_file("cli/report/page.css"), text_element("h1", page.title),
       text_element("p", page.subtitle), section("<div class='figures'>", page.figures, figure_html),
-      section("<h2>Curves</h2><div class='charts'>", page.charts, chart_html),
+      section("<h2>Charts</h2><div class='charts'>", page.charts, chart_html),
       section("<h2>Tables</h2><div class='tables'>", page.tables, table_html),
       section("<h2>Animations</h2><div class='animations'>", page.animations, animation_html),
       section("<h2>Settings</h2><div class='card settings'><table>", page.settings, setting_html, "</table></div>"),

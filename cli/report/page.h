@@ -25,6 +25,10 @@ struct Table {
   std::string caption = {};
 };
 
+// For a terminal. Names and prompts come from files, so control characters become spaces.
+std::string printable(std::string text);
+std::string table_text(const Table& table);
+
 // What a report shows, from top to bottom; empty parts are left out. Every string is plain text, never markup.
 struct Page {
   std::string title;

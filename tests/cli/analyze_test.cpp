@@ -75,6 +75,7 @@ TEST_SUITE("cli") {
     CHECK(result["tasks"]["cartpole_balance"]["prediction"]["error"]["mean"] > 0);
     CHECK(result["tasks"]["cartpole_balance"]["prediction"]["object_error"].is_null());
     check_refusal(here, "analyze dreamer drift", "no particles");
+    check_refusal(here, "analyze dreamer drift --out tiny", "Cannot write");  // Before any work.
   }
 }
 

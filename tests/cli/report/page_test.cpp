@@ -36,6 +36,18 @@ TEST_SUITE("cli") {
     CHECK(occurrences(page_html({.title = "Empty"}), "<h2>") == 0);
   }
 
+  TEST_CASE("a table cannot steer a terminal, and one long name does not widen all of its rows") {
+    CHECK(table_text({"T\a", {"Name", "N"}, {{"a\x1b[0m\n", "10"}}}) == "T \n  Name     N\n  a [0m   10\n\n");
+    const std::string name(500, 'x'), gap(60, ' ');
+    CHECK(table_text({"T", {"", "N"}, {{name, "1"}}}) == "T\n  " + gap + "  N\n  " + name + "\n  " + gap + "  1\n\n");
+  }
+
+  TEST_CASE("long labels move the plot aside, and a few steps past a budget add no tick") {
+    const std::string html = chart_html({"", {{"", {0, 30'002}, {-0.002455, -0.00243}}}});
+    CHECK(occurrences(html, "<polyline points='76.5,208.0 400.0,10.0 '/>") == 1);  // Nine letters of 8.5.
+    CHECK(occurrences(html, "35K") == 0);
+  }
+
   TEST_CASE("bars rise from zero side by side, and dots are neither joined nor averaged") {
     // The plot is 348 wide from 52, and 198 high from 10.
     const std::string bars =
