@@ -27,7 +27,11 @@ std::vector<std::vector<std::string>> parse_csv(std::string_view text, char deli
   };
   const auto end_line = [](int, void* lines) { static_cast<Lines*>(lines)->emplace_back(); };
 
-  std::string content(text.substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0));
+  std::string content;
+  for (const char letter : text.substr(text.starts_with("\uFEFF") ? 3 : 0)) {
+    content += letter;
+    if (content.ends_with("\u00A0")) content.replace(content.size() - 2, 2, " ");  // A no-break space.
+  }
   if (content.find('\n') != std::string::npos) std::erase(content, '\r');  // The parser counts CRLF as two lines.
   Lines lines(1);
   csv_parser parser{};

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "cli/compare/runs.h"
 #include "cli/run_report.h"
@@ -14,33 +15,55 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Whether a setting tells the run from any other of its agent's.
+// A setting, and the runs among which it is compared: those of one agent. Each body has its own data, which is no
+// variant.
+using Peers = std::tuple<std::string, std::string, std::string, std::string, int>;
+
+Peers peers_of(const std::string& name, const FoundRun& run) {
+  if (!name.ends_with("data")) return {name, run.setting("agent"), "", "", 0};
+  return {name, run.setting("agent"), run.setting("task"), run.source, run.earlier_runs};
+}
+
+// Whether those runs differ in the setting.
 bool sets_apart(const std::string& name, const FoundRun& run, const std::vector<FoundRun>& all) {
   if (name == "prompt") return true;  // It is not the task's own.
-  const auto among_peers = [&](const auto& holds) {
-    return std::ranges::any_of(all, [&](const FoundRun& other) {
-      // Each body has its own data, which is no variant.
-      const bool is_alike = other.setting("task") == run.setting("task") && other.source == run.source &&
-                            other.earlier_runs == run.earlier_runs;
-      return other.setting("agent") == run.setting("agent") && (is_alike || !name.ends_with("data")) && holds(other);
-    });
-  };
   // A source's setting that its followers all share is listed once, as theirs.
-  const auto is_not_handed_on = [&](const FoundRun& other) {
-    return other.settings.contains(name) && other.setting(name) != other.setting(name.substr(name.find('.') + 1));
-  };
-  if (name.starts_with("from.") && !among_peers(is_not_handed_on)) return false;
-  return among_peers([&](const FoundRun& other) { return other.setting(name) != run.setting(name); });
+  bool differs = false, is_handed_on = name.starts_with("from.");
+  for (const FoundRun& other : all) {
+    if (peers_of(name, other) != peers_of(name, run)) continue;
+    const std::string value = other.setting(name);
+    if (value != run.setting(name)) differs = true;
+    if (other.settings.contains(name) && value != other.setting(name.substr(name.find('.') + 1))) is_handed_on = false;
+  }
+  return differs && !is_handed_on;
 }
 
 // Leaving out defaults keeps names short, and merges no groups: where two runs first differ, one is off the default.
-std::string variant_of(const FoundRun& run, const std::vector<FoundRun>& all) {
+std::string variant_of(const FoundRun& run, const std::vector<FoundRun>& all, std::map<Peers, bool>& is_named) {
   std::vector<std::string> parts;
   for (const auto& [name, value] : run.chosen) {
-    if (!sets_apart(name, run, all)) continue;
+    const auto [answer, is_new] = is_named.try_emplace(peers_of(name, run));
+    if (is_new) answer->second = sets_apart(name, run, all);
+    if (!answer->second) continue;
     parts.push_back(name == "prompt" ? fmt::format("prompt={:?}", value) : fmt::format("{}={}", name, value));
   }
   return fmt::to_string(fmt::join(parts, ", "));
+}
+
+// Environments step together, so an evaluation comes up to one round of steps after it is due. It counts as on time,
+// or else a run would have no value at its first evaluation's step, which may be its budget.
+Series read_series(const FoundRun& run, const std::string& metric) {
+  const MetricSeries logged = std::move(read_metrics(run.folder.metrics(), metric)[metric]);
+  const double round = run.number("envs") * run.number("action_repeat");
+  const double budget = run.number("steps"), period = run.number("eval.every");
+  std::vector<double> steps(logged.steps.begin(), logged.steps.end()), values = logged.values;
+  for (size_t index = 0; index < steps.size(); ++index) {
+    double& step = steps[index];
+    const double due = step >= budget || period == 0 ? budget : step - std::fmod(step, period);
+    if (due > 0 && due <= step && step < due + round) step = due;
+    if (index > 0 && step == 0) values[index - 1] = NAN;  // Offline lines are all at step 0, where the last one holds.
+  }
+  return {steps, values};
 }
 
 [[noreturn]] void refuse_metric(const std::string& metric, const std::vector<FoundRun>& runs) {
@@ -63,10 +86,10 @@ std::vector<Group> read_groups(const std::vector<fs::path>& folders, const std::
   std::erase_if(runs, [&](const FoundRun& run) { return metric == "eval/score" && !has_policy(run.settings); });
   if (runs.empty()) throw InputError("These runs hold world models and no policy yet; train some with --from.");
   std::map<std::vector<std::string>, Group> by_key;
+  std::map<Peers, bool> is_named;
   for (const FoundRun& run : runs) {
     const std::string path = run.folder.path.string(), seed = run.setting("seed");
-    const MetricSeries logged = read_metrics(run.folder.metrics(), metric)[metric];
-    Series series({logged.steps.begin(), logged.steps.end()}, logged.values);
+    Series series = read_series(run, metric);
     if (series.steps().empty()) {
       notes.push_back(fmt::format("{} has no {} and is left out.", path, metric));
       continue;
@@ -74,8 +97,8 @@ std::vector<Group> read_groups(const std::vector<fs::path>& folders, const std::
     const Group blank{.task = run.setting("task"),
                       .agent = run.setting("agent"),
                       .source = run.source,
-                      .variant = variant_of(run, runs),
-                      .budget = std::strtod(run.setting("steps").c_str(), nullptr)};
+                      .variant = variant_of(run, runs, is_named),
+                      .budget = run.number("steps")};
     Group& group = by_key.try_emplace({blank.task, blank.agent, blank.variant, blank.source}, blank).first->second;
     if (series.steps().back() < group.budget) {
       notes.push_back(fmt::format("{} ends at step {:.0f} of {:.0f}.", path, series.steps().back(), group.budget));

@@ -7,7 +7,7 @@
 
 #include "cli/run_identity.h"
 #include "envs/prompts.h"
-#include "rl/metrics.h"
+#include "tensor/io/files.h"
 
 namespace bricks {
 namespace {
@@ -35,6 +35,13 @@ bool find_runs(const fs::path& path, std::map<fs::path, bool>& visited, std::vec
   return has_runs;
 }
 
+// The clock is on most lines of the log, and parsing them all would take most of a report's time.
+double logged_hours(const RunFolder& folder) {
+  const std::string lines = read_file(folder.metrics()), key = R"("time/seconds":)";
+  const size_t last = lines.rfind(key, lines.rfind('\n'));
+  return last == std::string::npos ? NAN : std::strtod(&lines[last + key.size()], nullptr) / 3600;
+}
+
 FoundRun read_run(const RunFolder& folder) {
   FoundRun run{folder, read_settings(folder.config()), {}};
   if (run.setting("agent").empty() || run.setting("task").empty()) {
@@ -45,7 +52,9 @@ FoundRun read_run(const RunFolder& folder) {
     run.settings = resolved_settings(config);
     run.chosen = chosen_settings(config);
   } catch (const InputError&) {
-    run.chosen = run.settings;  // Another build wrote it, whose defaults are not known here.
+    // Another build wrote it, whose defaults are not known here. JSON has 8.0 where resolved_settings() has 8.
+    for (auto& [name, value] : run.settings) value.resize(value.size() - (value.ends_with(".0") ? 2 : 0));
+    run.chosen = run.settings;
   }
   if (const TaskPrompt* own = find_prompt(run.setting("task")); own && own->prompt == run.setting("prompt")) {
     run.settings["prompt"] = "";
@@ -56,8 +65,7 @@ FoundRun read_run(const RunFolder& folder) {
     return !names_variant(name) || follows_from_source || (name == "prompt" && run.setting(name).empty());
   });
   run.source = run.setting(kSourceTask);
-  const std::vector<double> seconds = read_metrics(folder.metrics(), "time/seconds")["time/seconds"].values;
-  run.hours = seconds.empty() ? NAN : seconds.back() / 3600;
+  run.hours = logged_hours(folder);
   return run;
 }
 

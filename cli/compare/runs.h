@@ -15,6 +15,7 @@ struct FoundRun {
   double hours = 0, source_hours = 0;  // Of training; NaN where unknown. The second is of all earlier runs.
 
   std::string setting(const std::string& name) const { return settings.contains(name) ? settings.at(name) : ""; }
+  double number(const std::string& name) const { return std::strtod(setting(name).c_str(), nullptr); }
 };
 
 // Every run in or under the folders. Adds a note for each source that cannot be found.

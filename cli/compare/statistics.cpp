@@ -2,17 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <numbers>
 #include <numeric>
-#include <set>
+#include <utility>
 
 namespace bricks {
 namespace {
-
-double mean_of(const std::vector<double>& samples) {
-  return std::reduce(samples.begin(), samples.end()) / static_cast<double>(samples.size());
-}
 
 // P(|T| < t) with angle = atan(t / sqrt(degrees)). For whole degrees of freedom it is a finite series in cos(angle).
 double student_mass_within(double angle, int degrees) {
@@ -38,13 +33,16 @@ Estimate estimate_over(const std::vector<Series>& runs, std::optional<double> (S
 }  // namespace
 
 Series::Series(const std::vector<double>& steps, const std::vector<double>& values) {
-  std::map<double, std::vector<double>> by_step;
+  std::vector<std::pair<double, double>> points;
   for (size_t index = 0; index < steps.size(); ++index) {
-    if (std::isfinite(values.at(index))) by_step[steps[index]].push_back(values[index]);
+    if (std::isfinite(values.at(index))) points.emplace_back(steps[index], values[index]);
   }
-  for (const auto& [step, samples] : by_step) {
-    steps_.push_back(step);
-    values_.push_back(mean_of(samples));
+  std::ranges::sort(points);
+  for (size_t first = 0, last = 0; first < points.size(); first = last) {
+    double total = 0;
+    for (; last < points.size() && points[last].first == points[first].first; ++last) total += points[last].second;
+    steps_.push_back(points[first].first);
+    values_.push_back(total / static_cast<double>(last - first));
   }
 }
 
@@ -78,7 +76,7 @@ double student_t_95(int degrees_of_freedom) {
 
 Estimate estimate(const std::vector<double>& samples) {
   const int count = static_cast<int>(samples.size());
-  const double mean = count == 0 ? NAN : mean_of(samples);
+  const double mean = count == 0 ? NAN : std::reduce(samples.begin(), samples.end()) / count;
   if (count < 2) return {count, mean, NAN};
   double squares = 0;
   for (const double sample : samples) squares += (sample - mean) * (sample - mean);
@@ -94,9 +92,10 @@ Estimate mean_area(const std::vector<Series>& runs, double step) {
 }
 
 std::vector<double> all_steps(const std::vector<Series>& runs) {
-  std::set<double> steps;
-  for (const Series& run : runs) steps.insert(run.steps().begin(), run.steps().end());
-  return {steps.begin(), steps.end()};
+  std::vector<double> steps;
+  for (const Series& run : runs)
+    std::ranges::set_union(std::exchange(steps, {}), run.steps(), std::back_inserter(steps));
+  return steps;
 }
 
 }  // namespace bricks

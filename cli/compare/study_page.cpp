@@ -34,6 +34,14 @@ std::string estimate_text(const Estimate& estimate, const Group& group, int most
   return text;
 }
 
+void drop_empty_columns(Table& table) {
+  for (int column = static_cast<int>(table.columns.size()) - 1; column > 0; --column) {
+    if (std::ranges::any_of(table.rows, [&](const auto& row) { return row[column] != kNothing; })) continue;
+    table.columns.erase(table.columns.begin() + column);
+    for (auto& row : table.rows) row.erase(row.begin() + column);
+  }
+}
+
 Curve mean_curve(const Group& group, double horizon) {
   Curve curve{.label = group.name(), .x = {}, .y = {}};
   const bool is_level = is_offline(group);
@@ -65,12 +73,14 @@ class ChartFamily {
     Chart chart{.title = source.empty() ? task : source + " to " + task,
                 .curves = std::vector<Curve>(places_.size()),
                 .x_label = "simulator steps"};
-    double horizon = 0;
+    double horizon = 0, last_step = 0;
     for (const Group& group : study_.groups) {
-      if (group.is_published || group.task != task) continue;
-      horizon = std::max(horizon, std::min(group.budget, all_steps(group.runs).back()));
+      if (group.task != task) continue;
+      const double end = all_steps(group.runs).back();
+      horizon = std::max(horizon, std::min(group.budget, end));  // A published curve has no budget.
+      last_step = std::max(last_step, end);
     }
-    if (horizon == 0) horizon = last_step(task);
+    if (horizon == 0) horizon = last_step;
     for (const Group& group : study_.groups) {
       const auto place = places_.find(place_of(group));
       if (group.task != task || place == places_.end() || !(group.source.empty() || group.source == source)) continue;
@@ -80,13 +90,6 @@ class ChartFamily {
   }
 
  private:
-  double last_step(const std::string& task) const {
-    double step = 0;
-    for (const Group& group : study_.groups)
-      step = std::max(step, group.task == task ? all_steps(group.runs).back() : 0);
-    return step;
-  }
-
   using Place = std::tuple<bool, bool, std::string, std::string>;
   static Place place_of(const Group& group) {
     return {group.is_published, group.source.empty(), group.variant, group.agent};
@@ -125,6 +128,7 @@ Table matrix_table(const Study& study, double step) {
     }
     if (std::ranges::count(row, kNothing) < std::ssize(source.targets)) table.rows.push_back(std::move(row));
   }
+  drop_empty_columns(table);
   return table;
 }
 
@@ -145,11 +149,7 @@ Table final_table(const Study& study) {
                           estimate_text(result.measured_score, group, 2), hours_text(result.hours),
                           hours_text(result.source_hours)});
   }
-  for (int column = static_cast<int>(table.columns.size()) - 1; column > 4; --column) {  // Drops the empty ones.
-    if (std::ranges::any_of(table.rows, [&](const auto& row) { return row[column] != kNothing; })) continue;
-    table.columns.erase(table.columns.begin() + column);
-    for (auto& row : table.rows) row.erase(row.begin() + column);
-  }
+  drop_empty_columns(table);
   if (std::ranges::count(table.columns, "Score (paper)") > 0) {
     table.caption.insert(0,
                          "A score is 1 at the paper's expert return, and 0 at the random return that the paper gives "
@@ -176,6 +176,7 @@ std::vector<Table> summary_tables(const Study& study) {
     }
     tables.back().rows.push_back(std::move(row));
   }
+  std::ranges::for_each(tables, drop_empty_columns);
   tables.push_back(final_table(study));
   return tables;
 }

@@ -20,6 +20,7 @@ TEST_SUITE("cli") {
   TEST_CASE("published curves read the same however a spreadsheet saved them") {
     for (const std::string& text : std::vector<std::string>{
              kHeader + "A,walker_walk,0,10000,1.5\nA,walker_walk,0,20000,3\n",
+             kHeader + "A\u00A0,walker\u00A0walk,0,10000,\u00A01.5\nA,walker_walk,0,20000,3\n",
              "\xEF\xBB\xBFmethod,task,seed,env_step,return\r\nA,walker_walk,0,1e4,1.5\r\nA,walker_walk,0,20000.0,3",
              std::string("Scores;;;;\n\nMethod;Task;Seed;Env Step;Return\nA;Walker ") +
                  "Walk;0;10000;1,5\n;;;;\nA;walker-walk;0;20000;3\n",

@@ -140,6 +140,34 @@ TEST_SUITE("cli") {
     CHECK(run_command(folder, "report runs/own --json").json()["notes"].size() == 2);
   }
 
+  TEST_CASE("an evaluation that comes within a round of steps counts where it was due") {
+    const TemporaryFolder folder;
+    for (const int seed : {0, 1}) {
+      MetricsLog log(folder / "runs" / std::to_string(seed));
+      log.write(100 + 3 * seed, {{"eval/score", 10 + seed}});
+      log.write(150 + 2 * seed, {{"eval/score", 20 + seed}});
+      RunConfig({{"seed", std::to_string(seed)}, {"steps", "150"}, {"eval.every", "100"}})
+          .write(folder / "runs" / std::to_string(seed) / "config.json");
+    }
+    const nlohmann::json group = run_command(folder, "report runs --at 100 99 --json").json()["groups"].at(0);
+    CHECK(group["results"][0]["runs"] == 0);
+    CHECK(group["results"][1]["mean"] == 10.5);
+    CHECK(group["final"]["mean"] == 20.5);
+    CHECK(holds(folder / "comparison.html", "Return at 100"));
+    CHECK(!holds(folder / "comparison.html", "Return at 99"));  // It would be empty.
+  }
+
+  TEST_CASE("an offline metric ends at its last value, and builds that spell a setting differently agree") {
+    const TemporaryFolder folder;
+    write_stage(folder / "runs/0", {{"task", "walker_run"}, {"seed", 0}, {"clip", 100}}, 1);
+    write_stage(folder / "runs/1", {{"task", "walker_run"}, {"seed", 1}, {"clip", 100.0}}, 1);
+    append_to_file(folder / "runs/1/metrics.jsonl", R"({"step":0,"time/seconds":2)");  // It is being written.
+    const nlohmann::json groups = run_command(folder, "report runs --metric time/seconds --json").json()["groups"];
+    REQUIRE(groups.size() == 1);
+    CHECK(groups[0]["final"]["mean"] == 1800);
+    CHECK(groups[0]["final"]["hours"] == 0.5);
+  }
+
   TEST_CASE("one report's runs are another's published curves") {
     const TemporaryFolder folder;
     write_seeds(folder);
@@ -158,6 +186,7 @@ TEST_SUITE("cli") {
                                 {"absent", "absent holds no runs"},
                                 {"runs --metric eval/scor", "such as \"eval/score\""},
                                 {"runs --out runs", "--out names the page"},
+                                {"runs --out x-runs.csv/page.html", "Cannot write"},
                                 {"runs --out runs/a/0/report.html", "would replace"},
                                 {"runs --out x.html --compare x-runs.csv", "would replace x-runs.csv"}}) {
       const Outcome outcome = run_command(folder, std::string("report ") + refusal.first);
