@@ -17,8 +17,8 @@ NamedArrays record_clips(const SavedRun& run, const Request& request, const Inte
     throw InputError(fmt::format("{} is a run of {}, which has no interface to analyse; give a run of {}.",
                                  request.folder.string(), run.config.agent, kBricksAgent));
   }
-  if (std::isnan(request.analysis.amplitude.value_or(0) + request.analysis.period.value_or(0))) {
-    throw InputError("--amplitude and --period must be numbers.");
+  if (std::isnan(request.analysis.amplitude.value_or(0)) || !(request.analysis.period.value_or(INFINITY) > 2)) {
+    throw InputError("--amplitude and --period must be numbers, the latter above 2, where every step would get 0.");
   }
   const int count = request.episodes.value_or(defaults.episodes);
   const std::vector<Rows> episodes = play_held_out_episodes(run.config, *run.agent, count);
@@ -38,13 +38,19 @@ NamedArrays record_clips(const SavedRun& run, const Request& request, const Inte
 
 }  // namespace
 
+RandomKey prediction_key(const SavedRun& run) { return RandomKey(Draws(run.config.seed, Stream::analysis, 2).seed()); }
+
+std::string number_text(double value, int decimals) {
+  return std::isfinite(value) ? fmt::format("{:.{}f}", value, decimals) : "-";
+}
+
 // The shift is whole rounds of the episodes plus one: a clip of the next episode, about half an episode away in time.
 InterfaceStudy::InterfaceStudy(const SavedRun& run, const Request& request, const Plan& defaults)
     : options_(request.analysis),
       episodes_(request.episodes.value_or(defaults.episodes)),
       clips_(record_clips(run, request, defaults)),
       probe_(bricks_model(*run.agent), clips_, kContextFrames, defaults.clips_each / 2 * episodes_ + 1,
-             RandomKey(Draws(run.config.seed, Stream::analysis, 2).seed())),
+             prediction_key(run)),
       host_(cpu_device(run.config.threads)) {}
 
 Tensor InterfaceStudy::frames() const { return unit_pixels(Tensor(clips_.at("image"))); }

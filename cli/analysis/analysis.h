@@ -23,6 +23,11 @@ AnalysisResult analyze_open_loop(const SavedRun& run, const Request& request);
 AnalysisResult analyze_routing(const SavedRun& run, const Request& request);
 AnalysisResult analyze_prompt(const SavedRun& run, const Request& request);
 
+inline constexpr int64_t kShownClips = 3;
+
+RandomKey prediction_key(const SavedRun& run);
+std::string number_text(double value, int decimals);  // "-" unless it is finite.
+
 // Clips of held-out episodes, and the run's model ready to imagine them. While it lives, tensors are evaluated on the
 // CPU, which measures and draws in less time than a GPU would take to compile the kernels.
 class InterfaceStudy {

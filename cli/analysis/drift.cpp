@@ -38,7 +38,7 @@ Findings study(const SavedRun& run, const std::vector<Rows>& episodes) {
         ++(drift ? findings.contacts : findings.without_particle);
         if (!drift) continue;
         for (const auto& [key, values] : *drift) findings.series[key].add(index, values);
-        if (!is_shown && findings.shown.size() < kShownClips)
+        if (!is_shown && std::ssize(findings.shown) < kShownClips)
           findings.shown.push_back(contact_panels(particles, onset));
         is_shown = true;
       }

@@ -1,7 +1,5 @@
 #include "cli/analysis/episodes.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 
@@ -25,8 +23,6 @@ bool predicts(const SavedRun& run, const std::string& key) {
   }
   return predict_clips(*run.agent, clips, 1, prediction_key(run)).contains(key);
 }
-
-RandomKey prediction_key(const SavedRun& run) { return RandomKey(Draws(run.config.seed, Stream::analysis, 2).seed()); }
 
 std::string studied_policy(const SavedRun& run, const Request& request) {
   if (request.policy.empty()) return has_demonstrator(run.config.task) ? "mixture" : kOwnPolicy;
@@ -85,8 +81,8 @@ Json curve_json(const Curve& curve) {
 
 std::string estimate_text(const Estimate& estimate, int decimals) {
   if (estimate.runs == 0) return "unavailable";
-  const std::string mean = fmt::format("{:.{}f}", estimate.mean, decimals);
-  return estimate.runs == 1 ? mean : fmt::format("{} ± {:.{}f}", mean, estimate.margin, decimals);
+  return number_text(estimate.mean, decimals) +
+         (estimate.runs == 1 ? "" : " ± " + number_text(estimate.margin, decimals));
 }
 
 }  // namespace bricks

@@ -9,10 +9,8 @@ namespace bricks {
 // What `prediction` and `drift` share: held-out episodes, and averages over them.
 
 inline constexpr int kStudiedEpisodes = 10;
-inline constexpr size_t kShownClips = 3;
 
 bool predicts(const SavedRun& run, const std::string& key);  // Whether Agent::predict() gives it.
-RandomKey prediction_key(const SavedRun& run);
 
 // --policy; or else the mixture of scripts where the task has it, so that all agents are judged on the same episodes.
 std::string studied_policy(const SavedRun& run, const Request& request);

@@ -1,6 +1,4 @@
 // How well each layer is predicted, and how much of that the background owes to its interface.
-#include <fmt/core.h>
-
 #include <numeric>
 
 #include "cli/analysis/analysis.h"
@@ -8,8 +6,6 @@
 
 namespace bricks {
 namespace {
-
-constexpr int64_t kShownClips = 3;
 
 // One way of predicting the frames.
 struct Predictor {
@@ -33,12 +29,12 @@ void add_layer(const std::string& layer, const std::vector<Predictor>& predictor
     const double error = std::reduce(curve.y.begin(), curve.y.end()) / static_cast<double>(errors.size());
     json[predictor.key] = error;
     json[predictor.key + "_by_step"] = curve.y;
-    row.push_back(fmt::format("{:.5f}", error));
+    row.push_back(number_text(error, 5));
     chart.curves.push_back(std::move(curve));
   }
   const double ratio = json["shuffled_error"].get<double>() / json["error"].get<double>();
   json["shuffled_ratio"] = ratio;
-  row.push_back(fmt::format("{:.2f}", ratio));
+  row.push_back(number_text(ratio, 2));
   result.page.tables[0].rows.push_back(std::move(row));
   result.page.charts.push_back(std::move(chart));
 }

@@ -1,8 +1,6 @@
 // The paper's Table 1: where in the frame a disturbance of the interface shows.
 #include <fmt/core.h>
 
-#include <cmath>
-
 #include "cli/analysis/analysis.h"
 
 namespace bricks {
@@ -13,10 +11,6 @@ struct Division {
   std::string key, title;
   Tensor foreground;
 };
-
-std::string cell(double value, int decimals) {
-  return std::isfinite(value) ? fmt::format("{:.{}f}", value, decimals) : "-";
-}
 
 }  // namespace
 
@@ -50,8 +44,8 @@ AnalysisResult analyze_perturbation(const SavedRun& run, const Request& request)
       const ChangeRates rates = change_rates(InterfaceStudy::imagined(changed), divisions[index].foreground);
       entry[divisions[index].key] = {
           {"background", rates.background}, {"foreground", rates.foreground}, {"ratio", rates.ratio()}};
-      page.tables[index].rows.push_back(
-          {std::to_string(dimension), cell(rates.background, 3), cell(rates.foreground, 3), cell(rates.ratio(), 1)});
+      page.tables[index].rows.push_back({std::to_string(dimension), number_text(rates.background, 3),
+                                         number_text(rates.foreground, 3), number_text(rates.ratio(), 1)});
     }
     json["dimensions"].push_back(entry);
     animation.rows.push_back({InterfaceStudy::panel("Unperturbed", before.prediction, shown),

@@ -88,7 +88,7 @@ Findings study(const SavedRun& run, const Request& request, const std::string& t
     for (int64_t object = 0; object < std::ssize(findings.followed); ++object) {
       findings.followed[object].add(episode, frames_followed(particles, clip, object));
     }
-    if (index * kShownClips >= findings.shown.size() * plan.clips) findings.shown.push_back(clip_panels(results));
+    if (index * kShownClips >= std::ssize(findings.shown) * plan.clips) findings.shown.push_back(clip_panels(results));
     bar.show({.step = index + 1,
               .budget = plan.clips,
               .score = {},
@@ -149,8 +149,8 @@ void add_tracking(const std::string& task, const Findings& findings, const Plan&
 
 AnalysisResult analyze_prediction(const SavedRun& run, const Request& request) {
   if (!predicts(run, "prediction")) {
-    throw InputError(fmt::format("{} is a run of {}, which has no decoder and so predicts no frames; give another run.",
-                                 request.folder.string(), run.config.agent));
+    throw InputError(fmt::format("{} predicts no frames; give a run that observes pixels and has a decoder.",
+                                 request.folder.string()));
   }
   if (run.config.environment_factory(0)->spec().frame_size < kSmallestComparedFrame) {
     throw InputError(fmt::format("SSIM and LPIPS need a run with a frame_size of {} or more.", kSmallestComparedFrame));

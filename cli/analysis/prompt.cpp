@@ -88,7 +88,7 @@ class Ranking {
               {"prompt_rewards", by_episode["prompt"]},
               {"task_rewards", by_episode["task"]}};
     Table &ranks = result.page.tables[0], &means = result.page.tables[1];
-    ranks.rows.push_back({prompt, fmt::format("{:.2f}", of_episodes), fmt::format("{:.2f}", of_windows)});
+    ranks.rows.push_back({prompt, number_text(of_episodes, 2), number_text(of_windows, 2)});
     means.columns = {"Prompt"};
     means.rows.push_back({prompt});
     for (const auto& [group, values] : by_group) {

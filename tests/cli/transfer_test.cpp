@@ -198,6 +198,7 @@ TEST_SUITE("cli") {
     check_refusal(here, "export source --background absent/new", "Cannot write");
     check_refusal(here, "analyze dreamer modulation", "no interface");
     check_refusal(here, "analyze source modulation --period nan", "must be numbers");
+    check_refusal(here, "analyze source modulation --period 2", "above 2");
     check_refusal(here, "analyze source openloop", "did you mean \"open-loop\"");
     check_refusal(here, "analyze source open-loop --episodes 1", "2 or more");
     check_refusal(here, "analyze source modulation --device cpu --horizon 47", "51 frames");
