@@ -89,8 +89,8 @@ class Expansion {
     throw_unknown_name("experiment", experiment, names);
   }
 
-  std::vector<Job> select(const std::vector<std::string>& experiments) const {
-    if (experiments.empty()) return jobs_;
+  std::vector<Job> select(const std::vector<std::string>& experiments) && {
+    if (experiments.empty()) return std::move(jobs_);
     std::set<size_t> wanted;
     for (const std::string& experiment : experiments) wanted.merge(std::set(members(experiment)));
     for (size_t index = jobs_.size(); index-- > 0;) {
@@ -294,7 +294,7 @@ std::vector<Job> expand(const Grid& grid, const fs::path& folder, const std::vec
                     "agent takes --from",
                     experiment.name, kBricksAgent));
   }
-  return expansion.select(only);
+  return std::move(expansion).select(only);
 }
 
 }  // namespace bricks

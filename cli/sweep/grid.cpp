@@ -55,6 +55,26 @@ Experiment read_experiment(const std::string& name, const Json& object) {
   return experiment;
 }
 
+bool needs(const Experiment& experiment, const Experiment& other) {
+  const auto lies_in_other = [&](const std::string& data) {
+    return (data + "/").starts_with("@" + other.folder + "/");
+  };
+  return std::ranges::count(experiment.from, other.name) > 0 ||
+         (experiment.axes.contains("data") && std::ranges::any_of(experiment.axes.at("data"), lies_in_other));
+}
+
+// The keys of a JSON object have no order, and tools sort them. Experiments in a circle stay, to be refused later.
+void put_sources_first(std::vector<Experiment>& experiments) {
+  for (auto next = experiments.begin(); next != experiments.end(); ++next) {
+    const auto ready = std::find_if(next, experiments.end(), [&](const Experiment& experiment) {
+      return std::none_of(next, experiments.end(), [&](const Experiment& other) {
+        return other.name != experiment.name && needs(experiment, other);
+      });
+    });
+    if (ready != experiments.end()) std::rotate(next, ready, ready + 1);
+  }
+}
+
 Grid grid_of(Json file) {
   if (!file.is_object()) throw InputError(R"(it must hold one JSON object, such as {"seed": [0, 1, 2]})");
   const Json experiments = file.value("experiments", Json{{"main", Json::object()}});
@@ -70,6 +90,7 @@ Grid grid_of(Json file) {
       grid.experiments.push_back(read_experiment(item.key(), part));
     }
   }
+  put_sources_first(grid.experiments);
   return grid;
 }
 

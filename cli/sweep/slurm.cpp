@@ -94,8 +94,12 @@ SlurmIds queued_jobs(const fs::path& folder) {
   const fs::path record = record_path(folder);
   if (!fs::exists(record)) return {};
   SlurmIds jobs = settings_from_json(read_file(record), record.string());
-  const std::vector<std::string> lines =
-      output_lines({"squeue", "--me", "--all", "--array", "--noheader", "--format=%i"});
+  std::vector<std::string> lines;
+  try {
+    lines = output_lines({"squeue", "--me", "--all", "--array", "--noheader", "--format=%i"});
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}, or delete {} if the sweep has left its cluster", error.what(), record.string()));
+  }
   const std::set<std::string> alive(lines.begin(), lines.end());
   std::erase_if(jobs, [&](const auto& job) { return !alive.contains(job.second); });
   return jobs;

@@ -73,6 +73,17 @@ TEST_SUITE("cli") {
     CHECK(names_of(expand(grid, "/elsewhere", {"reuse"})) == names_of(jobs));
   }
 
+  TEST_CASE("experiments may come in any order, as after a tool has sorted the keys") {
+    const std::string play = R"("play": {"folder": "set"})", learn = R"("learn": {"data": "@set"})",
+                      reuse = R"("again": {"from": "learn", "task": "walker_run"})";
+    const auto jobs = [](const std::string& experiments) {
+      return names_of(expand(grid_from(R"({"experiments": {)" + experiments + "}}"), kFolder));
+    };
+    CHECK(jobs(reuse + "," + learn + "," + play) == jobs(play + "," + learn + "," + reuse));
+    CHECK(
+        input_error_of([&] { jobs(R"("a": {"from": "b"}, "b": {"from": "a"})"); }).starts_with("in experiment \"a\""));
+  }
+
   TEST_CASE("a grid reads the same as Windows saves it") {
     const Grid grid = grid_from("\xEF\xBB\xBF// Seeds.\r\n{\r\n  \"seed\": [0, /* and */ 1] // Two.\r\n}\r\n");
     CHECK(grid.shared == Axes{{"seed", {"0", "1"}}});

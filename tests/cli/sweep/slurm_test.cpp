@@ -75,6 +75,17 @@ TEST_SUITE("cli") {
     CHECK(read_file(folder / "seen") == "--data=" + (out / "set").string() + " in " + fs::current_path().string());
     CHECK(!fs::exists("made"));
   }
+
+  TEST_CASE("a sweep that was copied off its cluster says how to go on") {
+    const TemporaryFolder folder;
+    fs::create_directory(folder / "slurm");
+    write_atomically(folder / "slurm/jobs.json", "{}");
+    const std::string path = std::getenv("PATH");
+    setenv("PATH", folder.path().c_str(), 1);
+    const std::string message = input_error_of([&] { queued_jobs(folder.path()); });
+    setenv("PATH", path.c_str(), 1);
+    CHECK(message.find("or delete " + (folder / "slurm/jobs.json").string()) != std::string::npos);
+  }
 }
 
 TEST_SUITE("slurm" * doctest::skip()) {
