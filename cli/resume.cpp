@@ -60,7 +60,7 @@ Reply resume_command(const Request& request) {
     }
   }
   const DeviceScope device(config.open_device());
-  Trainer trainer(config);
+  Trainer trainer = checkpoint ? Trainer(config, checkpoint->arrays) : Trainer(config);
   if (const auto source = config.settings.given("transfer.source"); source && !checkpoint) {
     inherit(read_background(*source), trainer.agent());
   }

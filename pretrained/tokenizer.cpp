@@ -199,6 +199,12 @@ void split_at(const WholeTokens& tokens, TextView text, Ids& ids, const std::fun
   plain(text.substr(start));
 }
 
+Text checked(std::string_view text) {
+  if (text.size() <= Tokenizer::kLongestText) return unicode::decode(text);
+  throw InputError(
+      fmt::format("the text has {} bytes, and the limit is {}. Shorten it.", text.size(), Tokenizer::kLongestText));
+}
+
 }  // namespace
 
 struct Tokenizer::Rules {
@@ -240,10 +246,9 @@ Tokenizer::Tokenizer(std::string_view json) {
   }
 }
 
+void Tokenizer::expect_readable(std::string_view text) { checked(text); }
+
 std::vector<int32_t> Tokenizer::operator()(std::string_view text, int64_t limit) const {
-  if (text.size() > kLongestText) {
-    throw InputError(fmt::format("the text has {} bytes, and the limit is {}. Shorten it.", text.size(), kLongestText));
-  }
   const Speller& speller = *rules_->speller;
   Ids ids = {rules_->start};
   const auto spell_words = [&](TextView rest) {
@@ -255,7 +260,7 @@ std::vector<int32_t> Tokenizer::operator()(std::string_view text, int64_t limit)
       rest.remove_prefix(length);
     }
   };
-  split_at(rules_->as_typed, unicode::decode(text), ids,
+  split_at(rules_->as_typed, checked(text), ids,
            [&](TextView typed) { split_at(rules_->once_normalized, speller.normalize(typed), ids, spell_words); });
   ids.resize(std::clamp<int64_t>(limit - 1, 1, std::ssize(ids)));
   ids.push_back(rules_->end);

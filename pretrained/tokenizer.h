@@ -15,8 +15,10 @@ class Tokenizer {
   // From the content of a tokenizer.json. Throws InputError if it is damaged or of another kind.
   explicit Tokenizer(std::string_view json);
 
+  static void expect_readable(std::string_view text);  // Throws InputError unless it is UTF-8 within kLongestText.
+
   // The start token, the text's tokens and the end token: at most `limit` (2 or more), so a long text loses its tail.
-  // Throws InputError if the text is not UTF-8 or is longer than kLongestText.
+  // Throws as expect_readable() does.
   std::vector<int32_t> operator()(std::string_view text, int64_t limit) const;
 
   int64_t vocabulary_size() const;  // Every id is below it.

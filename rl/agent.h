@@ -87,9 +87,9 @@ class Agent {
   virtual NamedTensors predict(const Batch& batch, int64_t context, const RandomKey& key) const = 0;
 
   virtual ReplayLayout replay_layout() const { return {}; }
-  // Is shown the recorded episodes before they are loaded, and on a resume before the checkpoint is restored. It may
+  // Is shown the recorded episodes before they are loaded, and on a resume the checkpoint that will be restored. It may
   // write the agent's variables. The data set outlives the annotator, which may be asked for a file more than once.
-  virtual Annotator study(const Dataset&) { return {}; }
+  virtual Annotator study(const Dataset&, const NamedArrays& /*saved*/) { return {}; }
 
   // All that an exact resume needs, by checkpoint key: weights, optimiser moments, running statistics and counters.
   const std::map<std::string, Variable>& variables() const;

@@ -28,7 +28,7 @@ Rows saved_rows(const NamedArrays& stacked, int64_t count, const EnvironmentSpec
 
 }  // namespace
 
-Trainer::Trainer(RunConfig config)
+Trainer::Trainer(RunConfig config, const NamedArrays& saved)
     : config_(std::move(config)),
       runner_(config_.make_environments(config_.environments, Draws(config_.seed, Stream::environments, 0)),
               config_.environment_threads()),
@@ -48,14 +48,14 @@ Trainer::Trainer(RunConfig config)
   if (config_.offline_updates > 0) offline_.emplace(*agent_, replay_, config_.seed, Phase::offline);
   if (config_.steps > 0) online_.emplace(*agent_, replay_, config_.seed);
   expect_room(replay_.config(), memory_bill(), free_memory_);
-  if (!config_.data.empty()) load_data();
+  if (!config_.data.empty()) load_data(saved);
   const std::vector<float> no_actions(static_cast<size_t>(config_.environments) * spec().action_size);
   runner_.start(no_actions);
   record(make_rows(runner_.wait(), no_actions));
 }
 
-void Trainer::load_data() {
-  feeder_.emplace(dataset_, replay_, agent_->study(dataset_),
+void Trainer::load_data(const NamedArrays& saved) {
+  feeder_.emplace(dataset_, replay_, agent_->study(dataset_, saved),
                   FeederConfig{config_.seed, config_.data_reuse, config_.environment_threads() + 1});
   if (offline_ && replay_.config().layout.is_read) expect_sequence(dataset_, replay_.config());
 }

@@ -19,8 +19,8 @@ struct FinishedEpisode {
 class Trainer {
  public:
   // Reads the recorded episodes and compiles the steps. Throws InputError if those episodes do not suit the run, or the
-  // replay is too small for an episode or too large for the device.
-  explicit Trainer(RunConfig config);
+  // replay is too small for an episode or too large for the device. `saved` is what restore() will be given, if any.
+  explicit Trainer(RunConfig config, const NamedArrays& saved = {});
 
   // A run is offline until it has made all of its offline updates. Only then may it advance().
   bool is_offline() const { return offline_updates() < config_.offline_updates; }
@@ -48,7 +48,7 @@ class Trainer {
   void restore(const NamedArrays& saved, const std::function<Rows(const EpisodeSpan&)>& read_episode);
 
  private:
-  void load_data();
+  void load_data(const NamedArrays& saved);
   void expect_same_data(const NamedArrays& saved) const;
   void update(Learner& learner);
   bool is_prefilled() const { return step_ >= prefill_; }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "rl/checkpoint.h"
 #include "rl/language/captions.h"
 
 namespace bricks {
@@ -51,7 +52,7 @@ ReplayLayout PromptedAgent::replay_layout() const {
   return layout;
 }
 
-Annotator PromptedAgent::study(const Dataset& dataset) {
+Annotator PromptedAgent::study(const Dataset& dataset, const NamedArrays& saved) {
   if (config_.stage == TrainingStage::behaviour) return {};
   const std::vector<Footage> episodes = footage_of(dataset, spaces().task, config_.embedded_episodes);
   if (config_.model.fusion && std::ranges::none_of(episodes, &Footage::is_late)) {
@@ -60,7 +61,8 @@ Annotator PromptedAgent::study(const Dataset& dataset) {
                     "folder after its task, or put a {} in it with a prompt on each line.",
                     dataset.path().string(), kPromptsFile));
   }
-  const auto lexicon = std::make_shared<const Lexicon>(config_.grounding, episodes, spaces().task, seed_);
+  const auto lexicon = saved.empty() ? std::make_shared<Lexicon>(config_.grounding, episodes, spaces().task, seed_)
+                                     : std::make_shared<Lexicon>(config_.grounding, saved_lexicon(saved), episodes);
   for (const auto& [key, array] : lexicon->save()) {
     (store().root() / kLexiconScope).state(key, array.shape(), array.dtype()).write(array);
   }
@@ -145,6 +147,10 @@ State PromptedAgent::invent_starts(int64_t count, const RandomKey& key) const {
   const Tensor uniform = 2.f * key.derive(2).at(time).uniform({2 * half, spaces().actions}) - 1.f;
   advance_state(time, world().imagine(state, where(follows_policy, chosen, uniform), key.derive(3).at(time)));
   return transformed(state, [&](const Tensor& part) { return time.last(part); });
+}
+
+NamedArrays saved_lexicon(const NamedArrays& checkpoint) {
+  return part_under(std::string(kLexiconScope) + "/", checkpoint);
 }
 
 const PromptedAgent& as_prompted(const Agent& agent, const std::string& name, const std::string& purpose) {

@@ -30,7 +30,8 @@ class PromptedAgent final : public LatentAgent {
   PromptedAgent(const PromptedConfig& config, const Spaces& spaces, int64_t seed);
 
   ReplayLayout replay_layout() const override;
-  Annotator study(const Dataset& dataset) override;  // In stage 1, embeds it and keeps the lexicon under "language/".
+  // In stage 1, embeds the episodes and keeps the lexicon under "language/". A saved one is not fitted again.
+  Annotator study(const Dataset& dataset, const NamedArrays& saved) override;
 
   const PromptedConfig& config() const { return config_; }
   const PromptedModel& model() const { return static_cast<const PromptedModel&>(world()); }
@@ -52,6 +53,7 @@ class PromptedAgent final : public LatentAgent {
 };
 
 inline constexpr const char* kLexiconScope = "language";
+NamedArrays saved_lexicon(const NamedArrays& checkpoint);  // Empty if it has none.
 
 // Throws InputError, naming `purpose`, unless the agent is one of these.
 const PromptedAgent& as_prompted(const Agent& agent, const std::string& name, const std::string& purpose);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <sstream>
 
+#include "pretrained/tokenizer.h"
 #include "rl/run_config.h"
 #include "rl/run_folder.h"
 #include "tensor/io/files.h"
@@ -26,6 +27,11 @@ std::vector<std::string> read_captions(const fs::path& file) {
   std::istringstream lines(text);
   for (std::string line; std::getline(lines >> std::ws, line);) {
     captions.push_back(line.substr(0, line.find_last_not_of(" \t") + 1));
+    try {
+      Tokenizer::expect_readable(captions.back());
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("{}, prompt {}: {}", file.string(), captions.size(), error.what()));
+    }
   }
   if (captions.empty() || std::ssize(captions) > kMostCaptions) {
     throw InputError(fmt::format("{} has {} prompts; give 1 to {}, one on each line.", file.string(), captions.size(),

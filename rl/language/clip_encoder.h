@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-
 #include "pretrained/model.h"
 #include "rl/language/grounding.h"
 #include "tensor/device.h"
@@ -28,7 +26,7 @@ class ClipEncoder {
   virtual Array embed_frames(const Array& frames) = 0;    // [rows / 8, width]
   virtual Array embed_text(const std::string& text) = 0;  // [width]
 
-  virtual std::string note_on(const std::string& /*prompt*/) { return ""; }
+  virtual bool is_unfamiliar(const std::string& /*text*/) { return false; }
   virtual void release_models() = 0;
 };
 
@@ -36,9 +34,5 @@ std::unique_ptr<ClipEncoder> xclip_encoder(const GroundingConfig& config, const 
 std::unique_ptr<ClipEncoder> paired_encoder(const GroundingConfig& config, const PretrainedModel& images,
                                             const PretrainedModel& text);
 std::unique_ptr<ClipEncoder> stored_encoder(const GroundingConfig& config, const PretrainedModel& text);
-
-// Throws InputError unless the saved arrays hold this one.
-const Array& saved_part(const NamedArrays& saved, const std::string& name, DType dtype,
-                        const std::optional<Shape>& shape = {});
 
 }  // namespace bricks

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "rl/checkpoint.h"
 #include "rl/language/clip_encoder.h"
 #include "tensor/io/files.h"
 
@@ -76,15 +77,8 @@ GroundingConfig declare_grounding(Settings& settings) {
   return config;
 }
 
-const Array& saved_part(const NamedArrays& saved, const std::string& name, DType dtype,
-                        const std::optional<Shape>& shape) {
-  const auto found = saved.find(name);
-  if (found != saved.end() && found->second.dtype() == dtype && (!shape || found->second.shape() == *shape))
-    return found->second;
-  throw InputError(
-      fmt::format("the saved encoder's {} is missing or has another size. Use the encoder, embedding and heads "
-                  "settings that it was made with.",
-                  name));
+std::string_view saved_text(const NamedArrays& saved, const std::string& key) {
+  return as_text(saved_array(saved, key, DType::u8, {saved.contains(key) ? saved.at(key).size() : 1}).bytes());
 }
 
 struct Grounding::State {
@@ -136,21 +130,17 @@ Grounding::Grounding(const GroundingConfig& config, const std::vector<Footage>& 
   state_->saved["identity"] = array_from_bytes(DType::u8, {std::ssize(identity)}, identity);
 }
 
-Grounding::Grounding(const GroundingConfig& config, const NamedArrays& saved)
+Grounding::Grounding(const GroundingConfig& config, const NamedArrays& saved, const std::vector<Footage>& episodes)
     : state_(std::make_shared<State>(config)) {
-  const std::string_view identity = as_text(saved_part(saved, "identity", DType::u8).bytes());
+  const std::string_view identity = saved_text(saved, "identity");
   if (identity != state_->encoder->identity()) {
     throw InputError(
         fmt::format("this model was trained with the encoder {:?}, but {} is {:?}. Give the same encoder, with the "
                     "same files, or train again.",
                     identity, config.encoder, state_->encoder->identity()));
   }
-  saved_part(saved, "mean", DType::f32, Shape{config.width});
+  saved_array(saved, "mean", DType::f32, {config.width});
   state_->encoder->restore(state_->saved = saved);
-}
-
-Grounding::Grounding(const GroundingConfig& config, const NamedArrays& saved, const std::vector<Footage>& episodes)
-    : Grounding(config, saved) {
   state_->encoder->prepare(episodes);
 }
 
@@ -173,19 +163,14 @@ Array Grounding::embed_vector(const Array& vector) const {
   return state_->centred(vector.converted(DType::f32));
 }
 
-Array Grounding::embed_caption(const std::string& text) const {
+Array Grounding::embed_text(const std::string& text) const {
   const DeviceScope scope(state_->device);
   return state_->encoder->embed_text(text);
 }
 
-std::string Grounding::note_on(const std::string& prompt) const {
+bool Grounding::is_unfamiliar(const std::string& text) const {
   const DeviceScope scope(state_->device);
-  return state_->encoder->note_on(prompt);
-}
-
-Array Grounding::embed_text(const std::string& prompt) const {
-  fmt::print(stderr, "{}", note_on(prompt));
-  return embed_caption(prompt);
+  return state_->encoder->is_unfamiliar(text);
 }
 
 bool Grounding::embeds_frames() const { return state_->encoder->embeds_frames(); }

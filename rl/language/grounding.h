@@ -35,6 +35,8 @@ struct GroundingConfig {
 
 GroundingConfig declare_grounding(Settings& settings);  // Loads nothing.
 
+std::string_view saved_text(const NamedArrays& saved, const std::string& key);  // As saved_array(), of any length.
+
 // One episode, read lazily.
 struct Footage {
   std::filesystem::path file;
@@ -50,10 +52,9 @@ class Grounding {
   // Embeds whatever is not cached, with a progress bar, and fits what depends on the data: the mean, and X-CLIP's mean
   // patch tokens or the heads.
   Grounding(const GroundingConfig& config, const std::vector<Footage>& episodes, int64_t seed);
-  // From save(); needs no data, and so has no clips(). Throws InputError for another encoder or preprocessing.
-  Grounding(const GroundingConfig& config, const NamedArrays& saved);
-  // The same with clips() of these episodes, and nothing fitted again: for resuming, or for held-out data.
-  Grounding(const GroundingConfig& config, const NamedArrays& saved, const std::vector<Footage>& episodes);
+  // From save(), with clips() of these episodes and nothing fitted again. Throws InputError for another encoder or
+  // preprocessing.
+  Grounding(const GroundingConfig& config, const NamedArrays& saved, const std::vector<Footage>& episodes = {});
 
   NamedArrays save() const;  // Small; holds the identity of model and preprocessing.
 
@@ -65,10 +66,8 @@ class Grounding {
 
   // f32 [width], unit length. With `stored` it is the text model's vector, padded with zeros or folded to the width,
   // and is not in the clips' space.
-  Array embed_caption(const std::string& text) const;
-  // With heads, lines that name the nearest training caption and warn if it is far. Otherwise "".
-  std::string note_on(const std::string& prompt) const;
-  Array embed_text(const std::string& prompt) const;  // embed_caption(), with note_on() on standard error.
+  Array embed_text(const std::string& text) const;
+  bool is_unfamiliar(const std::string& text) const;  // The encoder has heads, and they learned from no text like it.
 
   bool embeds_frames() const;  // False with `stored`.
   bool is_zero_shot() const;   // Text and clips share a space that no label shaped: false with heads and `stored`.

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "rl/language/grounding.h"
+#include "tensor/tensor.h"
 
 namespace bricks {
 
@@ -21,13 +22,14 @@ class Lexicon {
  public:
   // Embeds the captions, and those episodes that have `frames`. `task` tells the body.
   Lexicon(const GroundingConfig& config, const std::vector<Footage>& episodes, const std::string& task, int64_t seed);
-  Lexicon(const GroundingConfig& config, const NamedArrays& saved);  // From save(). It cannot annotate().
+  // From save(), with nothing fitted again. To annotate(), it needs the episodes that it was made with.
+  Lexicon(const GroundingConfig& config, const NamedArrays& saved, const std::vector<Footage>& episodes = {});
 
-  NamedArrays save() const;
+  const NamedArrays& save() const { return saved_; }
 
   const Grounding& grounding() const { return grounding_; }
-  const std::vector<std::string>& prompts() const { return prompts_; }  // One for each topic of the data.
-  const Array& table() const { return table_; }  // [1 + captions, d]: zeros, and then each caption's embedding.
+  const std::vector<std::string>& prompts() const { return labels_.prompts; }  // One for each topic of the data.
+  const Array& table() const { return saved_.at("table"); }  // [1 + captions, d]: zeros, then each caption's embedding.
 
   // What PromptedModel needs with each row of an episode. Paraphrases take turns, clip by clip.
   NamedArrays annotate(size_t episode) const;
@@ -39,11 +41,9 @@ class Lexicon {
     std::string caption;
     double cosine = -1;
   };
-  Match nearest_caption(const Array& embedding) const;
+  Match nearest_caption(const Array& embedding) const;  // Of those that describe episodes.
 
  private:
-  Array embed_text(const std::string& text) const;
-
   struct Label {
     int64_t rows;
     std::vector<size_t> captions;  // Rows of the table.
@@ -51,12 +51,21 @@ class Lexicon {
     std::optional<size_t> embedded;  // Its number among the episodes that are.
   };
 
+  struct Labels {
+    explicit Labels(const std::vector<Footage>& footage);  // Throws InputError if there are too many captions.
+
+    std::vector<Label> episodes;
+    std::vector<std::string> prompts, captions;
+    std::vector<std::string> unlearned;  // The captions that describe no embedded episode, and only steer the routers.
+  };
+
+  static Labels saved_labels(const NamedArrays& saved, const std::vector<Footage>& episodes);
+  Tensor centred(const Tensor& text) const;
+  int64_t width() const { return table().shape()[1]; }
+
+  Labels labels_;  // First, so that wrong captions are refused before anything is embedded.
   Grounding grounding_;
-  std::vector<std::string> prompts_, captions_;
-  std::vector<Label> labels_;
-  // Texts share a large component, as clips do, and it is another one. Taking away each side's mean closes that gap.
-  Array text_mean_;
-  Array table_;
+  NamedArrays saved_;
 };
 
 }  // namespace bricks

@@ -1,14 +1,14 @@
 // An image model and a text model, joined by heads that learn from the tasks' captions.
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 
 #include "pretrained/dinov2.h"
+#include "rl/checkpoint.h"
 #include "rl/language/clip_encoder.h"
 #include "rl/language/feature_cache.h"
 #include "rl/language/heads.h"
 #include "rl/language/sentence_encoder.h"
-#include "tensor/io/files.h"
 
 namespace bricks {
 namespace {
@@ -64,32 +64,22 @@ class PairedEncoder final : public ClipEncoder {
   NamedArrays fit(const std::vector<Footage>& episodes, int64_t seed) override {
     const Captions captions(episodes);
     Tensors sentences;
-    std::string texts;
-    for (const std::string& text : captions.texts) {
-      sentences.push_back(text_(text));
-      texts += text + '\0';
-    }
+    for (const std::string& text : captions.texts) sentences.push_back(text_(text));
     LabelledClips data = sample_clips(episodes, captions);
     data.sentences = stack(sentences).array();
     data.sentence_labels = captions.text_labels;
 
     Store store(seed);
     JoiningHeads(store.root(), config_, feature_width_, text_.width()).train(data, seed);
-    NamedArrays fitted = {{"captions", array_from_bytes(DType::u8, {std::ssize(texts)}, texts)},
-                          {"sentences", data.sentences}};
-    for (const auto& [path, variable] : store.variables()) fitted["heads/" + path] = variable.read();
+    NamedArrays fitted = {{"sentences", data.sentences}};
+    add_under("heads/", read_variables(store.variables()), fitted);
     return fitted;
   }
 
   void restore(const NamedArrays& fitted) override {
-    for (const auto& [path, variable] : store_.variables())
-      variable.write(saved_part(fitted, "heads/" + path, DType::f32, variable.shape()));
-    captions_.assign(1, "");
-    for (const char letter : as_text(saved_part(fitted, "captions", DType::u8).bytes())) {
-      letter == '\0' ? captions_.push_back("") : captions_.back().push_back(letter);
-    }
-    if (captions_.size() > 1) captions_.pop_back();
-    sentences_ = saved_part(fitted, "sentences", DType::f32, Shape{std::ssize(captions_), text_.width()});
+    write_variables(store_.variables(), part_under("heads/", fitted));
+    const int64_t count = fitted.contains("sentences") ? fitted.at("sentences").size() / text_.width() : 1;
+    sentences_ = saved_array(fitted, "sentences", DType::f32, {count, text_.width()});
   }
 
   Array clips(size_t episode) override { return clip_batches_(features_.of_episode(episode)); }
@@ -97,16 +87,8 @@ class PairedEncoder final : public ClipEncoder {
 
   Array embed_text(const std::string& text) override { return heads_.embed_sentences(text_(text)).array(); }
 
-  std::string note_on(const std::string& prompt) override {
-    const std::vector<float> cosines = sum(Tensor(sentences_) * text_(prompt), -1).floats();
-    const auto nearest = std::ranges::max_element(cosines);
-    const std::string note =
-        fmt::format("The encoder's heads were trained on captions; the nearest to {:?} is {:?} (cosine {:.2f}).\n",
-                    prompt, captions_[nearest - cosines.begin()], *nearest);
-    if (*nearest >= kFarCosine) return note;
-    return note +
-           "warning: the prompt is far from every caption, and the heads know only the behaviours that those name. For "
-           "others, use --encoder xclip.\n";
+  bool is_unfamiliar(const std::string& text) override {
+    return max(sum(Tensor(sentences_) * text_(text), -1), 0).item() < kFarCosine;
   }
 
   void release_models() override {
@@ -159,8 +141,7 @@ class PairedEncoder final : public ClipEncoder {
                         kClipFrames,
                         {.cpu = 1, .gpu = 64},
                         {config_.width}};
-  std::vector<std::string> captions_;
-  Array sentences_;
+  Array sentences_;  // The text model's vectors of the captions that the heads learned from.
 };
 
 }  // namespace

@@ -93,7 +93,7 @@ int64_t PretrainedRun::updates() const { return saved_array(arrays_, "updates", 
 
 Lexicon PretrainedRun::lexicon() const {
   Settings declared(parse_preset(settings_.at("preset")), settings_);
-  return {declare_grounding(declared), part_under(std::string(kLexiconScope) + "/", arrays_)};
+  return {declare_grounding(declared), saved_lexicon(arrays_)};
 }
 
 void PretrainedRun::hand_over(const PromptedAgent& agent) const {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "pretrained/xclip.h"
+#include "rl/checkpoint.h"
 #include "rl/language/clip_encoder.h"
 #include "rl/language/feature_cache.h"
 
@@ -52,7 +53,7 @@ class XclipEncoder final : public ClipEncoder {
     return {{"patch_tokens", patches_.of(sample_clips(episodes))}};
   }
   void restore(const NamedArrays& fitted) override {
-    mean_patch_tokens_ = saved_part(fitted, "patch_tokens", DType::f32, Shape{sizes_.patches(), sizes_.width});
+    mean_patch_tokens_ = saved_array(fitted, "patch_tokens", DType::f32, {sizes_.patches(), sizes_.width});
   }
 
   Array clips(size_t episode) override { return embeddings_.of_episode(episode); }

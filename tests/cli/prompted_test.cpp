@@ -94,6 +94,21 @@ TEST_SUITE("cli") {
     CHECK(place.differences("first", "second", {"world/", "optimizer/", "actor/", "critic/"}).empty());
   }
 
+  TEST_CASE("a resumed stage 1 fits nothing again, and refuses other captions") {
+    const Workplace place;
+    const std::string heads = " --encoder " + test_data("pretrained/dinov2").string() + " --encoder.text " +
+                              test_data("pretrained/bert").string();
+    place.pretrain("genrl", "whole", heads);
+    place.pretrain("genrl", "broken", heads + " --offline.updates 4");
+    write_atomically(place.folder / "data/floor/prompts.txt", "lying flat\n");
+    check_refusal(place.folder, "resume broken --offline.updates 10", "captions are not those");
+    write_atomically(place.folder / "data/floor/prompts.txt", "lying down\n");
+    const Outcome resumed = run_command(place.folder, "resume broken --offline.updates 10 --json");
+    CHECK(resumed.json()["finished"] == true);
+    CHECK(resumed.err.find("Training the heads") == std::string::npos);
+    CHECK(place.differences("whole", "broken", {"world/", "optimizer/", "language/"}).empty());
+  }
+
   TEST_CASE("episodes that are not embedded still teach the world model") {
     const Workplace place;
     place.pretrain("modular", "model", "--encoder.episodes 1");
@@ -168,7 +183,7 @@ TEST_SUITE("cli") {
     const Workplace place;
     place.pretrain("genrl", "model");
     const std::string first = "train --agent modular --task walker_stand --encoder tiny --embedding.width 16" + kSizes;
-    fs::remove(place.folder / "data/floor/prompts.txt");
+    fs::rename(place.folder / "data/floor/prompts.txt", place.folder / "words.txt");
     for (const auto& [line, cause] :
          std::map<std::string, std::string>{{first, "--data"},
                                             {first + "--data data/floor", "prompts.txt"},
@@ -179,11 +194,14 @@ TEST_SUITE("cli") {
                                             {"train --from model --agent modular", "agent genrl"},
                                             {"train --from model --action_repeat 20", "action_repeat 40"},
                                             {"train --from model --rssm.deter 8", "world/"},
-                                            {"train --from model --prompt missing.gif", "missing.gif"}}) {
+                                            {"train --from model --prompt missing.gif", "missing.gif"},
+                                            {"train --from model --prompt words.txt", "cannot use words.txt"}}) {
       check_refusal(place.folder, line + " --out refused", cause);
     }
     CHECK_FALSE(fs::exists(place.folder / "refused"));
     check_refusal(place.folder, "analyze model routing", "no experts");
+    check_refusal(place.folder, "export model --policy policy", "no policy yet");
+    CHECK_FALSE(fs::exists(place.folder / "policy"));
   }
 }
 
@@ -214,6 +232,33 @@ TEST_SUITE("rl") {
     CHECK(theirs.at(kCaptionNumberKey) == Array(DType::f32, {20, 1}));
   }
 
+  TEST_CASE("too many captions are refused before a frame is read") {
+    const auto episode = [](int first, int end) {
+      Footage footage{"a", 8, {}, true, []() -> Array { throw Error("a frame was read"); }};
+      for (int number = first; number < end; ++number) footage.captions.push_back(std::to_string(number));
+      return footage;
+    };
+    const TemporaryFolder folder;
+    const GroundingConfig config{.encoder = test_data("pretrained/xclip"), .width = 16, .cache = folder.path()};
+    CHECK_THROWS_WITH_AS(Lexicon(config, {episode(0, 1500), episode(1000, 2001)}, "", 0),
+                         doctest::Contains("2001 different captions"), InputError);
+    CHECK_THROWS_WITH(Lexicon(config, {episode(0, 1500), episode(1000, 2000)}, "", 0), "a frame was read");
+  }
+
+  TEST_CASE("the nearest caption is one that describes episodes, not one that only steers the routers") {
+    const TemporaryFolder folder;
+    const GroundingConfig config{.encoder = test_data("pretrained/xclip"), .width = 16, .cache = folder.path()};
+    const auto frames = [] { return Array(DType::u8, {8, 8, 8, 3}); };
+    const Lexicon made(config, {{"a", 8, {"doing flips"}, false, frames}, {"b", 8, {"one", "two"}, true, frames}}, "",
+                       0);
+    for (const Lexicon& lexicon : {made, Lexicon(config, made.save())}) {
+      const auto nearest = [&](const char* text) { return lexicon.nearest_caption(lexicon.embed(text).embedding); };
+      CHECK(nearest("two").caption == "two");
+      CHECK(nearest("two").cosine == doctest::Approx(1));
+      CHECK(std::set<std::string>{"one", "two"}.contains(nearest("doing flips").caption));
+    }
+  }
+
   TEST_CASE("a folder's captions come from its prompts file, or else from its name") {
     const TemporaryFolder folder;
     const auto topic = [&](const std::string& name) {
@@ -229,8 +274,13 @@ TEST_SUITE("rl") {
       write_atomically(folder / "walker_walk/prompts.txt", text);
       CHECK(topic("walker_walk").captions == std::vector<std::string>{"on its back", "tête en bas"});
     }
-    write_atomically(folder / "walker_walk/prompts.txt", std::string("\xFF\xFEo\0n\0", 6));
-    CHECK(input_error_of([&] { topic("walker_walk"); }).find("UTF-8") != std::string::npos);
+    for (const auto& [text, cause] : std::map<std::string, const char*>{
+             {std::string("\xFF\xFEo\0n\0", 6), "prompts.txt is not UTF-8"},
+             {"upright\nt\xEAte en bas", "prompts.txt, prompt 2: the text is not UTF-8"},
+             {std::string(20'001, 'a'), "prompts.txt, prompt 1: the text has 20001 bytes"}}) {
+      write_atomically(folder / "walker_walk/prompts.txt", text);
+      CHECK_THROWS_WITH_AS(topic("walker_walk"), doctest::Contains(cause), InputError);
+    }
   }
 
   TEST_CASE("the rank correlation shares the ranks of ties") {

@@ -72,7 +72,7 @@ TEST_CASE_FIXTURE(Encoders, "grounding centres transformers' embeddings, and ada
   CHECK(both.is_zero_shot());
 
   const Grounding first(xclip, {footage(rows_of(frames, 0, 15))}, 0);
-  CHECK(distance(first.embed_caption("standing up straight like a human"),
+  CHECK(distance(first.embed_text("standing up straight like a human"),
                  select(Tensor(recorded.at("xclip/adapted_texts")), 0, 0)) < 1e-4);
 }
 
@@ -94,7 +94,7 @@ TEST_CASE_FIXTURE(Encoders, "no embedding sees a future frame, or depends on how
     for (const int64_t count : {1, 5, 6})
       CHECK(restored.embed_frames(rows_of(frames, 0, 8 * count)) == rows_of(clips, 0, count));
     CHECK(distance(restored.embed_frames(rows_of(frames, 24, 32)), Tensor(rows_of(clips, 3, 4))) < 1e-4);
-    CHECK(restored.embed_caption("standing") == grounding.embed_caption("standing"));
+    CHECK(restored.embed_text("standing") == grounding.embed_text("standing"));
   }
 }
 
@@ -127,7 +127,7 @@ TEST_CASE_FIXTURE(Encoders, "another model or preprocessing shares no cache entr
   const Grounding original(xclip, episodes, 0);
   fs::copy(tiny("xclip"), folder / "copy");
   xclip.encoder = folder / "copy";
-  CHECK(Grounding(xclip, original.save()).embed_caption("a") == original.embed_caption("a"));
+  CHECK(Grounding(xclip, original.save()).embed_text("a") == original.embed_text("a"));
 
   write_atomically(folder / "copy/preprocessor_config.json", R"({"image_mean": [0, 0, 0], "image_std": [1, 1, 1]})");
   CHECK(Grounding(xclip, episodes, 0).clips(0) != original.clips(0));
@@ -148,13 +148,13 @@ TEST_CASE_FIXTURE(Encoders, "heads learn which captions describe which clips") {
                                          {"upright", bright, dark},
                                          {"lying down", dark, bright},
                                          {"floor", dark, bright}}) {
-    const Tensor caption(grounding.embed_caption(text));
+    const Tensor caption(grounding.embed_text(text));
     CHECK(min(sum(own * caption, -1), 0).item() > max(sum(other * caption, -1), 0).item());
   }
-  CHECK(grounding.note_on("Lying  DOWN").ends_with("is \"lying down\" (cosine 1.00).\n"));
+  CHECK_FALSE(grounding.is_unfamiliar("Lying  DOWN"));
   NamedArrays opposite = grounding.save();
   opposite["sentences"] = (-Tensor(opposite["sentences"])).array();
-  CHECK(Grounding(paired, opposite).note_on("floor").find("warning: the prompt is far") != std::string::npos);
+  CHECK(Grounding(paired, opposite).is_unfamiliar("floor"));
   CHECK(refusal([&] { Grounding(paired, {footage(noise(8, 1), {})}, 0); }) == Contains("learns from captions"));
 }
 
@@ -167,7 +167,7 @@ TEST_CASE_FIXTURE(Encoders, "stored embeddings are read at each clip's last row,
   const Grounding grounding(stored, {episode}, 0);
   const float half = std::sqrt(0.5f);  // The mean is (0.5, 0.5).
   CHECK(distance(grounding.clips(0), Tensor({half, -half, 0, 0, -half, half}, {3, 2})) < 1e-6);
-  CHECK(sum(square(Tensor(grounding.embed_caption("standing")))).item() == doctest::Approx(1));
+  CHECK(sum(square(Tensor(grounding.embed_text("standing")))).item() == doctest::Approx(1));
   CHECK(refusal([&] { grounding.embed_frames(noise(8, 0)); }) == Contains(".npy vector"));
 
   const auto refusal_of = [&](const std::string& key, const Tensor& values) {
@@ -185,7 +185,7 @@ TEST_CASE_FIXTURE(Encoders, "a GPU's rewrites give the same embeddings") {
     const DeviceScope device(cpu_posing_as_gpu(Precision::f32));
     const Grounding rewritten(config, plain.save());
     CHECK(distance(rewritten.embed_frames(noise(16, 1)), Tensor(plain.clips(0))) < 1e-3);
-    CHECK(distance(rewritten.embed_caption("standing"), Tensor(plain.embed_caption("standing"))) < 1e-4);
+    CHECK(distance(rewritten.embed_text("standing"), Tensor(plain.embed_text("standing"))) < 1e-4);
   }
 }
 
@@ -208,8 +208,7 @@ TEST_SUITE("nvrtc" * doctest::skip()) {
     }
     const auto device = std::make_shared<RecordingDevice>();
     const DeviceScope scope(device);
-    for (const GroundingConfig& config : {xclip, paired})
-      Grounding(config, {footage(noise(8, 1))}, 0).embed_caption("a");
+    for (const GroundingConfig& config : {xclip, paired}) Grounding(config, {footage(noise(8, 1))}, 0).embed_text("a");
     CHECK(device->compile_sources() > 50);
   }
 }
