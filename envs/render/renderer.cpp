@@ -53,6 +53,18 @@ void sum_blocks(const std::vector<int32_t>& large, int size, int factor, Value v
   }
 }
 
+// Packed colours, [size, size]: the means of the blocks of an image that is `factor` times larger.
+std::vector<int32_t> averaged(const std::vector<int32_t>& large, int size, int factor) {
+  std::vector<int32_t> small(size_t{1} * size * size);
+  const float share = 1 / static_cast<float>(factor * factor);
+  auto mean = [&](int sum) { return static_cast<int32_t>(std::rint(static_cast<float>(sum) * share)); };
+  auto channels = [](int32_t word) { return Triple{word & 255, word >> 8 & 255, word >> 16}; };
+  sum_blocks(large, size, factor, channels, [&](int pixel, const Triple<int>& sums) {
+    small[pixel] = mean(sums.x) | mean(sums.y) << 8 | mean(sums.z) << 16;
+  });
+  return small;
+}
+
 }  // namespace
 
 Renderer::Renderer(const mjModel& model, const Resources& resources, int camera, int size)
@@ -77,20 +89,14 @@ Array Renderer::frame(const mjModel& model, mjData& data) {
   update_sky(scene.camera);
   Tracer tracer(scene);
   auto sky = sky_.begin();
-  const auto large = draw(size_ * factor_, [&](const Tile& tile) { return pack(tracer.colors(tile, *sky++)); });
+  auto image = draw(size_ * factor_, [&](const Tile& tile) { return pack(tracer.colors(tile, *sky++)); });
+  if (factor_ > 1) image = averaged(image, size_, factor_);
 
   Array frame(DType::u8, {size_, size_, 3});
   uint8_t* channel = frame.as<uint8_t>().data();
-  const float share = 1 / static_cast<float>(factor_ * factor_);
-  sum_blocks(
-      large, size_, factor_,
-      [](int32_t word) {
-        return Triple{word & 255, word >> 8 & 255, word >> 16};
-      },
-      [&](int, const Triple<int>& sums) {
-        for (int sum : {sums.x, sums.y, sums.z})
-          *channel++ = static_cast<uint8_t>(std::rint(static_cast<float>(sum) * share));
-      });
+  for (const int32_t word : image) {
+    for (const int shift : {0, 8, 16}) *channel++ = static_cast<uint8_t>(word >> shift);
+  }
   return frame;
 }
 
