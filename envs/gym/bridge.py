@@ -10,6 +10,7 @@ import ast
 import contextlib
 import enum
 import faulthandler
+import functools
 import math
 import os
 import random
@@ -97,6 +98,7 @@ def is_image(space: spaces.Space[Any]) -> bool:
     return is_brightness and channels in (1, 3) and min(height, width) >= SMALLEST_IMAGE
 
 
+@functools.cache
 def overlaps(old: int, new: int) -> NDArray[Any]:
     """[new, old]: the share of each new pixel that each old one covers."""
     edges = np.arange(new + 1)[:, None] * (old / new)
@@ -178,6 +180,9 @@ def seed_globals(seed: int) -> None:
 
 class World:
     def __init__(self, name: str, arguments: str, size: int, repeat: int, time_limit: int, fallback_limit: int) -> None:
+        if size and "DISPLAY" not in os.environ:
+            os.environ.setdefault("MUJOCO_GL", "egl")  # Gymnasium would otherwise try a window, and fail.
+
         def make(**extra: Any) -> gymnasium.Env[Any, Any]:
             seed_globals(0)  # Every copy builds the same world.
             limit = {"max_episode_steps": time_limit} if time_limit else {}
@@ -226,7 +231,10 @@ class World:
             assert isinstance(space, spaces.Box)
             frame = frame_bytes(part_at(observation, path), float(space.high.flat[0]), self.size)
         elif self.size:
-            frame = frame_bytes(np.asarray(self.environment.render())[..., :3], 255, self.size)
+            picture = np.asarray(self.environment.render())
+            if picture.ndim != 3 or not np.issubdtype(picture.dtype, np.integer):
+                raise Refusal(f"Its render() gave {picture.dtype}{list(picture.shape)}; it must give uint8[H, W, 3].")
+            frame = frame_bytes(picture[..., :3], 255, self.size)
         return (
             struct.pack("=dii", reward, bool(is_last), bool(is_terminal))
             + self.observer.state_bytes(observation)

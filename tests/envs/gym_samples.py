@@ -82,5 +82,17 @@ class Sample(gymnasium.Env[Any, Any]):
         return self.observation, float(np.sum(action)), fate == "terminate", fate == "truncate", {}
 
 
+class Painter(Sample):
+    """Renders brightnesses from 0 to 1, against Gymnasium's rule."""
+
+    def __init__(self, render_mode: str | None = None) -> None:
+        super().__init__()
+        self.metadata = {"render_modes": ["rgb_array"]}
+
+    def render(self) -> Any:
+        return PICTURE / 255
+
+
+gymnasium.register("Painter-v0", f"{__name__}:Painter", max_episode_steps=5, disable_env_checker=True)
 gymnasium.register("Sample-v0", f"{__name__}:Sample", max_episode_steps=5, disable_env_checker=True)
 gymnasium.register("Endless-v0", f"{__name__}:Sample", disable_env_checker=True)

@@ -158,6 +158,8 @@ TEST_SUITE("gym" * doctest::skip()) {
     refuses(kSample, with("takes='several'"), "Discrete or a Box");
     refuses(kSample, with("", true), "give --observation state");
     refuses(kSample, with("sees=image"), "Python literals");
+    CHECK_THROWS_WITH_AS(make_environment("gym:gym_samples:Painter-v0", with("", true))->reset(),
+                         Contains("gave float64[32, 48, 3]"), InputError);
   }
 
   TEST_CASE("prints do no harm, and a failure, a death or a hang is reported in Python's words") {
