@@ -5,6 +5,9 @@
 
 namespace bricks {
 
+// Run folders hold these, so the formula must stay as it is.
+int64_t hash_of(std::string_view bytes);
+
 // A compiled model and what the renderer makes of it: large, slow to make and never changed.
 struct Assets {
   Assets(const std::string& file, const std::function<void(mjSpec&)>& edit);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -40,6 +41,7 @@ struct Task {
   std::function<void(Physics&, RandomStream&)> randomize;  // Writes a start state into a cleared simulation.
   std::function<double(const Physics&)> reward;            // For the control step just taken.
   std::function<bool(const Physics&)> is_terminal = {};    // Never, by default.
+  std::optional<int64_t> plugin_identity = {};             // A hash of the library that gives these two.
 
   void start_episode(Physics& physics, RandomStream& random) const;
 };

@@ -89,16 +89,18 @@ class TaskEnvironment : public Environment {
     saved["progress"] = Array(std::vector<int64_t>{steps_left_, static_cast<int64_t>(random_.state)}, {2});
     if (domain_.furnish) saved["furnishing"] = Array(std::vector{static_cast<int64_t>(simulation_->furnishing)}, {1});
     if (const auto identity = simulation_->assets->identity) saved["model"] = Array(std::vector{*identity}, {1});
+    if (task_.plugin_identity) saved["plugin"] = Array(std::vector{*task_.plugin_identity}, {1});
     return saved;
   }
 
   void restore(const NamedArrays& saved) override {
-    const auto identity = simulation_->assets->identity;
-    if (identity && *identity != saved_values<int64_t>(saved, "model", 1)[0]) {
-      throw InputError(fmt::format(
-          "{} or a file that it uses has changed since this run was saved; put it back as it was, or start a new run.",
-          task_.name));
-    }
+    auto expect_unchanged = [&](const char* key, std::optional<int64_t> identity, const std::string& what) {
+      if (!saved.contains(key) || identity == saved_values<int64_t>(saved, key, 1)[0]) return;
+      throw InputError(
+          fmt::format("{} has changed since this run was saved; put it back as it was, or start a new run.", what));
+    };
+    expect_unchanged("model", simulation_->assets->identity, task_.name + " or a file that it uses");
+    expect_unchanged("plugin", task_.plugin_identity, "The library of model.plugin");
     const auto progress = saved_values<int64_t>(saved, "progress", 2);
     auto restored = std::make_unique<Simulation>(
         task_, drawn_size_, domain_.furnish ? saved_values<int64_t>(saved, "furnishing", 1)[0] : 0);

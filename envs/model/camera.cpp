@@ -4,18 +4,20 @@
 #include <array>
 #include <cmath>
 #include <memory>
+#include <mutex>
 #include <numbers>
 #include <optional>
 #include <vector>
 
 #include "envs/model/names.h"
+#include "envs/render/renderer.h"
 
 namespace bricks {
 namespace {
 
+using render::kAutomaticCamera;
 using Point = std::array<double, 3>;
 
-constexpr const char* kName = "auto";
 constexpr double kMargin = 1.1;
 constexpr double kFieldOfView = 45;               // Degrees.
 constexpr Point kTowardsCamera = {0.4, -1, 0.5};  // Oblique, so that no motion along an axis is hidden.
@@ -68,6 +70,18 @@ bool watches_robot(const mjModel& model, int camera) {
   }
 }
 
+// Not so a camera that looks elsewhere, or stands behind a wall.
+bool shows_robot(const Assets& assets, int camera) {
+  const mjModel& model = *assets.model;
+  Physics physics(assets.model);
+  mj_resetDataKeyframe(&model, &physics.data(), 0);  // Or to the file's pose, if there is no keyframe.
+  physics.refresh();
+  const Array geoms = render::Renderer(model, assets.resources, camera, 64).segmentation(model, physics.data());
+  const int robot = model.body_treeid[model.jnt_bodyid[root_joint(model)]];
+  return std::ranges::any_of(
+      geoms.as<int32_t>(), [&](int geom) { return geom >= 0 && model.body_treeid[model.geom_bodyid[geom]] == robot; });
+}
+
 mjsBody* body_of_id(mjSpec& spec, int id) {
   mjsElement* body = mjs_firstElement(&spec, mjOBJ_BODY);
   while (mjs_getId(body) != id) body = mjs_nextElement(&spec, body);
@@ -77,7 +91,7 @@ mjsBody* body_of_id(mjSpec& spec, int id) {
 }  // namespace
 
 void add_automatic_camera(mjSpec& spec, const mjModel& model) {
-  if (mj_name2id(&model, mjOBJ_CAMERA, kName) >= 0) return;
+  if (mj_name2id(&model, mjOBJ_CAMERA, kAutomaticCamera) >= 0) return;
   const std::unique_ptr<mjData, decltype(&mj_deleteData)> data(mj_makeData(&model), mj_deleteData);
   mj_kinematics(&model, data.get());
 
@@ -88,7 +102,7 @@ void add_automatic_camera(mjSpec& spec, const mjModel& model) {
   double radius = 0;
   for (ptrdiff_t geom = 0; geom < model.ngeom; ++geom) {
     // A camera that stays put also shows where the other moving bodies start.
-    const bool is_prop = !follows && model.body_treeid[model.geom_bodyid[geom]] >= 0;
+    const bool is_prop = !follows && render::can_move(model, static_cast<int>(geom));
     const double at_rest = mju_dist3(data->geom_xpos + 3 * geom, centre) + model.geom_rbound[geom];
     radius = std::max(radius, reach(model, *data, geom, root, centre).value_or(is_prop ? at_rest : 0));
   }
@@ -100,7 +114,7 @@ void add_automatic_camera(mjSpec& spec, const mjModel& model) {
   mju_addToScl3(offset.data(), backward.data(), kMargin * radius / std::sin(kFieldOfView * std::numbers::pi / 360));
 
   mjsCamera& camera = *mjs_addCamera(body_of_id(spec, static_cast<int>(carrier)), nullptr);
-  mjs_setName(camera.element, kName);
+  mjs_setName(camera.element, kAutomaticCamera);
   camera.mode = follows ? mjCAMLIGHT_TRACK : mjCAMLIGHT_FIXED;
   camera.proj = mjPROJ_PERSPECTIVE;
   camera.fovy = kFieldOfView;
@@ -111,15 +125,31 @@ void add_automatic_camera(mjSpec& spec, const mjModel& model) {
   mju_mulMatTVec3(camera.alt.xyaxes + 3, axes, up.data());
 }
 
-int choose_camera(const mjModel& model, const std::string& name) {
-  int camera = expect_named(model, mjOBJ_CAMERA, name.empty() ? kName : name, "--model.camera NAME");
-  for (int other = static_cast<int>(model.ncam) - 1, automatic = camera; name.empty() && other >= 0; --other) {
-    if (other != automatic && watches_robot(model, other)) camera = other;
-  }
+int named_camera(const mjModel& model, const std::string& name) {
+  const int camera = expect_named(model, mjOBJ_CAMERA, name, "--model.camera NAME");
   if (model.cam_projection[camera] != mjPROJ_PERSPECTIVE) {
     throw InputError("The model's camera is orthographic, which the renderer cannot draw; give --model.camera auto.");
   }
   return camera;
+}
+
+int default_camera(const Assets& assets) {
+  const mjModel& model = *assets.model;
+  const int automatic = named_camera(model, kAutomaticCamera);
+  std::vector<int> cameras;
+  for (int camera = 0; camera < model.ncam; ++camera) {
+    const bool is_drawable = model.cam_projection[camera] == mjPROJ_PERSPECTIVE;
+    if (camera != automatic && is_drawable && watches_robot(model, camera)) cameras.push_back(camera);
+  }
+  cameras.push_back(automatic);
+  for (const int camera : cameras) {
+    if (shows_robot(assets, camera)) return camera;
+  }
+  static std::once_flag said;  // It is no error, since the robot may start inside a marker and then leave it.
+  std::call_once(said, [] {
+    fmt::print(stderr, "No camera shows the robot at the start. If it stays hidden, add a <camera> that does.\n");
+  });
+  return cameras.front();
 }
 
 }  // namespace bricks

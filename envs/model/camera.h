@@ -1,8 +1,8 @@
 #pragma once
 
-#include <mujoco/mujoco.h>
-
 #include <string>
+
+#include "envs/assets.h"
 
 namespace bricks {
 
@@ -10,8 +10,10 @@ namespace bricks {
 // bodies with the most joints; the camera follows it if it can travel without limit. `model` is the compiled `spec`.
 void add_automatic_camera(mjSpec& spec, const mjModel& model);
 
-// The camera of that name or, for "", the first that keeps watching the robot from outside, or else "auto". Throws
-// InputError if there is none or it cannot be drawn from.
-int choose_camera(const mjModel& model, const std::string& name);
+// Throws InputError if there is no camera of that name, or it cannot be drawn from.
+int named_camera(const mjModel& model, const std::string& name);
+
+// The first camera that keeps watching the robot from outside and shows it at the start. "auto" comes last.
+int default_camera(const Assets& assets);
 
 }  // namespace bricks

@@ -10,11 +10,14 @@
 #include "envs/model/camera.h"
 #include "envs/model/names.h"
 #include "envs/model/plugin.h"
+#include "tensor/io/files.h"
 
 namespace bricks {
 namespace {
 
 constexpr double kMostSubsteps = 1e5;
+// Models lock a joint with such damping. It would answer any speed with what MuJoCo takes for a divergence.
+constexpr double kLockingDamping = 1e6;
 
 void expect_controls(const mjModel& model) {
   if (model.nu == 0 || model.njnt == 0) {
@@ -45,7 +48,10 @@ void start(Physics& physics, RandomStream& random, double noise) {
   std::vector<double> nudge(model.nv);
   for (double& value : nudge) value = random.uniform(-noise, noise);
   mj_integratePos(&model, data.qpos, nudge.data(), 1);  // Which keeps quaternions of unit length.
-  for (double& velocity : std::span(data.qvel, model.nv)) velocity += random.uniform(-noise, noise);
+  for (int index = 0; index < model.nv; ++index) {
+    const double velocity = random.uniform(-noise, noise);
+    if (model.dof_damping[index] < kLockingDamping) data.qvel[index] += velocity;
+  }
 }
 
 std::vector<double> observe(const Physics& physics) {
@@ -104,6 +110,7 @@ void add_outcomes(Task& task, const mjModel& model, const ModelOptions& options)
     const double reward = plugin(&physics.model(), &physics.data(), &is_terminal);
     return std::pair(reward, is_terminal != 0);
   };
+  task.plugin_identity = hash_of(read_file(options.plugin));
   task.reward = [ask](const Physics& physics) { return ask(physics).first; };
   task.is_terminal = [ask](const Physics& physics) { return ask(physics).second; };
 }
@@ -124,7 +131,11 @@ Task model_task(const std::string& path, const EnvironmentOptions& options) {
   }
   task.domain.substeps = static_cast<int>(substeps);
   task.domain.control_steps = options.time_limit > 0 ? options.time_limit : kDefaultTimeLimit;
-  task.domain.camera = choose_camera(model, options.model.camera);
+  if (!options.model.camera.empty()) {
+    task.domain.camera = named_camera(model, options.model.camera);
+  } else if (options.renders) {
+    task.domain.camera = default_camera(*task.domain.assets);
+  }
   task.domain.observe = observe;
   task.randomize = [noise = options.model.reset_noise](Physics& physics, RandomStream& random) {
     start(physics, random, noise);

@@ -106,8 +106,7 @@ Array Renderer::segmentation(const mjModel& model, mjData& data) {
 
 Array Renderer::body_mask(const mjModel& model, mjData& data, std::span<const int> excluded) {
   auto is_body = [&](int32_t label) {
-    const int body = label >= 0 ? model.geom_bodyid[label] : 0;
-    return body != 0 && std::ranges::count(excluded, body) == 0 ? 1 : 0;
+    return label >= 0 && can_move(model, label) && std::ranges::count(excluded, model.geom_bodyid[label]) == 0 ? 1 : 0;
   };
   const auto centres = draw_labels(reader_.read(model, data, size_), size_);
   const auto large = factor_ == 1 ? centres : draw_labels(reader_.read(model, data, size_ * factor_), size_ * factor_);

@@ -20,7 +20,7 @@ class Renderer {
   // i32 [size, size]: the geom id at each pixel's centre, or kSky, or kSiteOrTendon.
   Array segmentation(const mjModel& model, mjData& data);
 
-  // u8 [size, size]: 1 where most of the pixel shows geoms of bodies other than the world and `excluded`.
+  // u8 [size, size]: 1 where most of the pixel shows a body that can move, other than those `excluded`.
   Array body_mask(const mjModel& model, mjData& data, std::span<const int> excluded = {});
 
  private:

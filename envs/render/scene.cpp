@@ -76,19 +76,21 @@ Solid read_solid(const mjvGeom& source, const mjModel& model, const Resources& r
                            .shininess = static_cast<int>(std::lround(128 * source.shininess)),
                            .reflectance = source.reflectance,
                            .texture_scale = {}}};
+  Vector& size = solid.size;
   if (solid.type == mjGEOM_PLANE) {
-    Vector& size = solid.size;
     if (size.x <= 0) size.x = far;  // Zero stands for endless.
     if (size.y <= 0) size.y = far;
     solid.cell = {2 * std::max(size.z, size.x / kMostLightingCells), 2 * std::max(size.z, size.y / kMostLightingCells),
                   0};
-    const Vector repeats{source.texrepeat[0] / 2, source.texrepeat[1] / 2, 0};
-    solid.material.texture = resources.textures.find(source.texid);
-    solid.material.texture_scale = source.texuniform != 0 ? repeats : repeats * reciprocal(Vector{size.x, size.y, 1});
   } else if (solid.type == mjGEOM_HFIELD) {
     solid.mesh = &resources.height_fields.at(model.geom_dataid[source.objid]);
   } else if (solid.type == mjGEOM_MESH || solid.type == mjGEOM_SDF) {
     solid.mesh = &resources.meshes.at(model.geom_dataid[source.objid]);
+  }
+  if (solid.type == mjGEOM_PLANE || solid.type == mjGEOM_HFIELD) {
+    const Vector repeats{source.texrepeat[0] / 2, source.texrepeat[1] / 2, 0};
+    solid.material.texture = resources.textures.find(source.texid);
+    solid.material.texture_scale = source.texuniform != 0 ? repeats : repeats * reciprocal(Vector{size.x, size.y, 1});
   }
   solid.bound = bounding_radius(solid);
   return solid;
@@ -101,17 +103,17 @@ std::vector<bool> drawn_geoms(const mjModel& model) {
   auto is_shown = [&](int geom) { return model.geom_group[geom] < kShownGroups; };
   std::vector<bool> has_shown(model.nbody), drawn(model.ngeom);
   for (int geom = 0; geom < model.ngeom; ++geom) {
-    if (is_shown(geom) || part_of(geom) == 0) has_shown[part_of(geom)] = true;
+    if (is_shown(geom) || !can_move(model, geom)) has_shown[part_of(geom)] = true;
   }
   for (int geom = 0; geom < model.ngeom; ++geom) drawn[geom] = is_shown(geom) || !has_shown[part_of(geom)];
   return drawn;
 }
 
 // All that is drawn is opaque, so glass walls and faint markers are left out: they would hide the bodies.
-bool is_drawn(const mjvGeom& geom, const Resources& resources) {
+bool is_drawn(const mjvGeom& geom, const mjModel& model, const Resources& resources) {
   const bool is_geom = geom.objtype == mjOBJ_GEOM;
   if (is_geom && !resources.is_drawn[geom.objid]) return false;
-  return is_geom && geom.category == mjCAT_DYNAMIC ? geom.rgba[3] > 0 : geom.rgba[3] >= 0.5F;
+  return is_geom && can_move(model, geom.objid) ? geom.rgba[3] > 0 : geom.rgba[3] >= 0.5F;
 }
 
 }  // namespace
@@ -156,11 +158,12 @@ const Scene& SceneReader::read(const mjModel& model, mjData& data, int image_siz
   }
   mjv_updateScene(&model, &data, &options_, nullptr, &camera_, mjCAT_ALL, &source_);
   scene_.camera = read_camera(mjv_averageCamera(&source_.camera[0], &source_.camera[1]), image_size);
+  if (camera_.fixedcamid == mj_name2id(&model, mjOBJ_CAMERA, kAutomaticCamera)) scene_.camera.near = 0;
 
   scene_.solids.clear();
   scene_.mirror.reset();
   for (const mjvGeom& geom : std::span(source_.geoms, source_.ngeom)) {
-    if (!is_drawn(geom, resources_)) continue;
+    if (!is_drawn(geom, model, resources_)) continue;
     if (!scene_.mirror && geom.type == mjGEOM_PLANE && geom.reflectance > 0) scene_.mirror = scene_.solids.size();
     scene_.solids.push_back(read_solid(geom, model, resources_, scene_.camera.far));
   }

@@ -15,6 +15,13 @@ namespace bricks::render {
 inline constexpr int kSky = -1;
 inline constexpr int kSiteOrTendon = -2;
 
+// The camera of this name has no near plane. MuJoCo's recedes as the scene grows, and on a wide terrain it would cut
+// away the robot that this camera stands close to.
+inline constexpr const char* kAutomaticCamera = "auto";
+
+// Whether a joint carries the geom. Not so a mocap body's, since nothing here moves those.
+inline bool can_move(const mjModel& model, int geom) { return model.body_treeid[model.geom_bodyid[geom]] >= 0; }
+
 // What is drawn of a model. It never changes, so any number of renderers and threads can share it.
 struct Resources {
   explicit Resources(const mjModel& model);
@@ -29,7 +36,7 @@ struct Material {
   float emission = 0, specular = 0;
   int shininess = 0;  // The exponent of highlights.
   float reflectance = 0;
-  const Texture* texture = nullptr;  // Planes only.
+  const Texture* texture = nullptr;  // Planes and height fields only.
   Vector texture_scale;              // Texture coordinates per metre, along x and y.
 };
 

@@ -96,6 +96,7 @@ Mask in_shadow(const Scene& scene, const Light& light, const Patch& patch) {
   return shadowed & open;
 }
 
+// A height field takes its texture from above, as a plane would.
 Colors apply_texture(const Colors& lit, const Patch& patch) {
   const Solid& plane = patch.solid;
   if (plane.material.texture == nullptr) return lit;

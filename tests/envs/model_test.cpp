@@ -119,14 +119,14 @@ TEST_SUITE("envs") {
     CHECK(puck->reset().state.floats() != first);
   }
 
-  TEST_CASE("a plug-in gives the reward and ends the episode") {
+  TEST_CASE("a plug-in gives the reward and ends the episode, and must stay the same for a resume") {
     const Workshop workshop;
-    auto build = [&](const std::string& name, const char* function) {
+    auto build = [&](const std::string& name, const char* function, int scale = 100) {
       const std::string source = workshop.write(
           name + ".c",
           fmt::format("double {}(void* model, char* data, int* is_terminal) {{ double time = *(double*)(data + {}); "
-                      "*is_terminal = time > 0.05; return 100 * time; }}",
-                      function, offsetof(mjData, time)));
+                      "*is_terminal = time > 0.05; return {} * time; }}",
+                      function, offsetof(mjData, time), scale));
       REQUIRE(std::system(fmt::format("cc -shared -fPIC '{0}' -o '{0}.so'", source).c_str()) == 0);
       return source + ".so";
     };
@@ -138,6 +138,14 @@ TEST_SUITE("envs") {
       CHECK(step.reward == Approx(2 * count));
       CHECK(step.is_terminal == (count == 3));
     }
+    NamedArrays saved = puck->save();
+    const std::string moved = workshop.write("moved.so", read_file(workshop.folder / "good.c.so"));
+    CHECK_NOTHROW(make_environment(file, exact({.plugin = moved}))->restore(saved));
+    const auto changed = make_environment(file, exact({.plugin = build("changed", "bricks_reward", 50)}));
+    CHECK_THROWS_WITH_AS(changed->restore(saved), Contains("model.plugin has changed"), InputError);
+    saved.erase("plugin");  // As in older checkpoints.
+    CHECK_NOTHROW(changed->restore(saved));
+
     CHECK_THROWS_WITH_AS(make_environment(file, exact({.plugin = build("bad", "reward")})),
                          Contains("no function bricks_reward"), InputError);
     CHECK_THROWS_WITH_AS(make_environment(file, exact({.plugin = file})), Contains("Cannot load the plug-in"),
@@ -180,18 +188,41 @@ TEST_SUITE("envs") {
     CHECK(body_pixels(*puck).second == 0);
   }
 
-  TEST_CASE("the model's own camera comes first, unless the robot can leave it behind") {
-    auto sees_puck = [](const char* joint, const char* camera) {
+  TEST_CASE("the model's own camera comes first, unless it misses the robot or the robot can leave it behind") {
+    auto picture = [](const char* joint, const std::string& world, const char* camera) {
       const Workshop workshop;
-      const std::string file = workshop.model(
-          fmt::format(R"(<default><joint {}/></default>{}<worldbody><camera name="away" pos="0 0 -1"/></worldbody>)",
-                      joint, kPuck));
-      return body_pixels(*make_environment(file, exact({.camera = camera}))).first > 0;
+      const std::string file =
+          workshop.model(fmt::format("<default><joint {}/></default>{}<worldbody>{}</worldbody>", joint, kPuck, world));
+      return make_environment(file, exact({.camera = camera}))->reset().frame;
     };
-    CHECK_FALSE(sees_puck("range='-1 1'", ""));
-    CHECK(sees_puck("range='-1 1'", "auto"));
-    CHECK(sees_puck("", ""));
-    CHECK_FALSE(sees_puck("", "away"));
+    auto chosen = [&](const char* joint, const std::string& world) {
+      const bool is_own = picture(joint, world, "") == picture(joint, world, "own");
+      CHECK(is_own != (picture(joint, world, "") == picture(joint, world, "auto")));
+      return std::string(is_own ? "own" : "auto");
+    };
+    const std::string above = R"(<camera name="own" pos="0 0 3"/>)";
+    CHECK(chosen("range='-1 1'", above) == "own");
+    CHECK(chosen("range='-1 1'", R"(<camera projection="orthographic"/>)" + above) == "own");
+    CHECK(chosen("", above) == "auto");
+    CHECK(chosen("range='-1 1'", R"(<camera name="own" pos="0 0 -1"/>)") == "auto");
+    CHECK(chosen("range='-1 1'", above + R"(<geom type="box" size=".3 .3 .01" pos="0 0 2.5"/>)") == "auto");
+  }
+
+  TEST_CASE("a small robot on a wide terrain is in view") {
+    const Workshop workshop;
+    const auto puck = make_environment(workshop.model(kPuck + std::string(R"(
+      <asset><hfield name="land" nrow="2" ncol="2" size="100 100 .1 1"/></asset>
+      <worldbody><geom type="hfield" hfield="land"/></worldbody>)")));
+    puck->reset();
+    CHECK(body_pixels(*puck).first > 500);
+  }
+
+  TEST_CASE("a joint that damping locks starts at rest") {
+    const Workshop workshop;
+    const auto puck =
+        make_environment(workshop.model(R"(<default><joint damping="1e14"/></default>)" + std::string(kPuck)));
+    CHECK(puck->reset().state.floats()[1] == 0);
+    CHECK(std::abs(puck->step(kFull).reward) < 1e-9);
   }
 
   TEST_CASE("an unstable simulation is reported") {

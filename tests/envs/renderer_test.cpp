@@ -22,7 +22,9 @@ std::shared_ptr<const mjModel> compile_world(const std::string& world) {
            <mesh name="ring" builtin="supertorus" params="24 .4 1 1" scale=".4 .4 .4"/>
            <mesh name="wedge" vertex="0 0 0  .9 0 0  0 .5 0  0 0 .4"/>
            <mesh name="cube" vertex="-1 -1 -1  1 -1 -1  -1 1 -1  1 1 -1  -1 -1 1  1 -1 1  -1 1 1  1 1 1" scale=".3 .3 .3"/>
-           <material name="mirror" reflectance=".5"/>
+           <hfield name="level" nrow="2" ncol="2" size="1.5 1 .5 .1"/>
+           <texture name="tiles" type="2d" builtin="checker" rgb1="1 0 0" rgb2="0 0 1" width="64" height="64"/>
+           <material name="tiles" texture="tiles" texrepeat="2 2"/><material name="mirror" reflectance=".5"/>
          </asset>
          <worldbody><camera pos="0 0 2" fovy="90"/>{}</worldbody></mujoco>)",
       world);
@@ -92,10 +94,11 @@ TEST_SUITE("envs") {
     CHECK(pixel(48)[0] == std::round(255 * 0.2));  // x = 1, where the ball's shadow falls.
   }
 
-  TEST_CASE("the body mask holds the geoms of bodies, and not those of the world") {
+  TEST_CASE("the body mask holds the geoms that move, and not those of the world or of furniture") {
     // The top of the body's box spans the right half of the picture.
     const std::string world = R"(<geom type="plane" size="3 3 1"/><geom size=".3" pos="-1 0 0"/>
-                                 <body><geom type="box" size="2 4 .1" pos="2 0 0"/></body>)";
+                                 <body pos="-1 1 0"><geom size=".3"/></body>
+                                 <body><joint/><geom type="box" size="2 4 .1" pos="2 0 0"/></body>)";
     for (int size : {2, 20, 64, 70}) {
       CAPTURE(size);
       std::vector<uint8_t> expected(size_t{1} * size * size);
@@ -166,11 +169,26 @@ TEST_SUITE("envs") {
     for (int column = 33; column < 63; ++column) CHECK(red(column) == std::round(255 * (0.2 + 0.5 / std::sqrt(5))));
   }
 
+  TEST_CASE("a level height field is textured as a plane is") {
+    const auto plane = Studio(R"(<geom type="plane" size="1.5 1 1" material="tiles"/>)", 64).frame().floats();
+    const auto field = Studio(R"(<geom type="hfield" hfield="level" material="tiles"/>)", 64).frame().floats();
+    float largest_error = 0;  // A mesh is shaded off the pixel's centre, which shows where two tiles meet.
+    for (const int row : {20, 28, 36, 44}) {
+      for (const int column : {14, 26, 38, 50}) {
+        const int red = 3 * (row * 64 + column);
+        largest_error = std::max({largest_error, std::abs(plane[red] - field[red]), field[red + 1]});
+      }
+    }
+    CHECK(largest_error == 0);
+  }
+
   TEST_CASE("no moving part is hidden by its group or behind glass") {
     auto seen = [](const char* world) { return Studio(world, 65).segmentation().as<int32_t>()[65 * 65 / 2]; };
     CHECK(seen(R"(<body><freejoint/><geom size=".3" group="3"/></body>)") == 0);
     CHECK(seen(R"(<body><freejoint/><geom size=".3" group="3"/><body><geom size=".1" group="2"/></body></body>)") == 1);
     CHECK(seen(R"(<geom size=".3" group="3"/>)") == render::kSky);
+    CHECK(seen(R"(<body mocap="true"><geom size=".3" group="3"/></body>)") == render::kSky);
+    CHECK(seen(R"(<body mocap="true"><geom size=".3" rgba="1 1 1 .2"/></body>)") == render::kSky);
     CHECK(seen(R"(<geom size=".5" rgba="1 1 1 .2"/><body><freejoint/><geom size=".3" rgba="1 1 1 .2"/>
                     <site size=".4" rgba="1 0 0 .3"/></body>)") == 1);
   }
