@@ -88,6 +88,7 @@ void expect_match(const Background& background, const std::string& key, const Va
 }  // namespace
 
 bool is_architecture(const std::string& setting) {
+  if (setting == "heads.continue") return false;  // Whether episodes can end early is up to each task.
   constexpr std::array kPrefixes{"frame_size", "action_repeat", "norm_epsilon", "encoder.",
                                  "slots.",     "rssm.",         "interface.",   "agent_layer.",
                                  "heads.",     "bins.",         "actor.layers", "critic.layers"};

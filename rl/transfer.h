@@ -20,7 +20,6 @@ bool is_architecture(const std::string& setting);
 
 // Reads a run folder or a background file, without writing or locking anything. Throws InputError.
 Background read_background(const std::filesystem::path& source);
-// Replaces nothing but another background file. Throws InputError.
 void write_background(const std::filesystem::path& path, const Background& background);
 
 // The settings of a run on this background: those `given`, then those of their ablation, then the source's.

@@ -97,6 +97,16 @@ TEST_SUITE("rl") {
     CHECK(total == 31'373'594 + counts["adapter"]);
   }
 
+  TEST_CASE("a transfer to a task that can terminate learns where, though its source did not") {
+    const TemporaryFolder folder;
+    const SettingTexts source{{"preset", "small"}, {"heads.continue", "false"}, {"heads.units", "24"}};
+    write_background(folder / "source", {{}, kBricksAgent, "walker_walk", 0, source, {}});
+    Settings target(Preset::small, transfer_settings(read_background(folder / "source"), {{"task", "robot.xml"}}));
+    target.text("task", "", "");
+    const auto agent = find_agent(kBricksAgent).configure(target)(kSpaces, 0);
+    CHECK(agent->variables().at("world/continue/out/weight").shape() == Shape{24, 1});
+  }
+
   TEST_CASE("an ablation changes defaults and nothing else") {
     CHECK(changed_defaults("rbg") == SettingTexts{{"transfer.core", "reinitialised"}});
     CHECK(changed_defaults("random-core") == SettingTexts{{"transfer.core", "random-frozen"}});
