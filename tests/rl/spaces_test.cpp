@@ -149,6 +149,37 @@ TEST_SUITE("rl") {
     CHECK(losses(1) == losses(5));
   }
 
+  TEST_CASE("tdmpc2 counts on later rewards at a time limit, and on none after a terminal row or latent") {
+    const auto agent = make_agent("tdmpc2", Preset::smoke, {{"heads.continue", "true"}}, {0, 1, 2, Observed::state});
+    const auto write = [&](const std::string& path, const Tensor& values) {
+      const Variable& variable = agent->variables().at(path);
+      variable.write(broadcast_to(values, variable.shape()).array());
+    };
+    const auto plans_ignore_values = [&](float continue_logit) {
+      write("world/continue/out/bias", continue_logit);
+      const auto plan = [&](uint64_t seed) {
+        write("world/value/out/weight", noise({16, 41}, seed));
+        return agent
+            ->act({{"plan", zeros({1, 3, 1})}}, {.state = ones({1, 2})}, ones({1}), RandomKey(0), Mode::evaluate)
+            .state.at("plan")
+            .array();
+      };
+      return plan(1) == plan(2);
+    };
+    CHECK(plans_ignore_values(-10));
+    CHECK_FALSE(plans_ignore_values(10));
+
+    write("slow_value/out/bias", 100.f * equal(arange(41), 30.f));  // Bin 30 of 41 on -6..6 is symexp(3).
+    Batch batch = random_batch(2, 2, 1, 1, 0);
+    batch.image = {};
+    batch.state = noise({2, 2, 2}, 1);
+    batch.reward = ones({2, 2});
+    batch.is_last = Tensor({0, 0, 1, 1}, {2, 2});
+    batch.is_terminal = Tensor({0, 0, 0, 1}, {2, 2});
+    const Compiled step = compile([&](const NamedTensors&) { return agent->update(batch, RandomKey(0)).traces; });
+    CHECK(matches(Tensor(step().at("trace/target")), {1 + 0.99f * std::expm1(3.f), 1}));
+  }
+
   TEST_CASE("what an agent or a task cannot do is refused, with a remedy") {
     auto complaint = [](const Form& form, const SettingTexts& settings) {
       return input_error_of([&] { const Trainer trainer(quiz(form, settings)); });

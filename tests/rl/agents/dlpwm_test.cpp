@@ -117,6 +117,18 @@ TEST_SUITE("rl") {
     CHECK(matches(abs(gradients[1]) > 0.f, {0, 0, 1, 1, 1, 0, 1, 0}));  // No action led to row 0.
   }
 
+  TEST_CASE("imagination is discounted by the continue head, and starts from no row after a jump") {
+    const auto agent = tiny_dlpwm(
+        {{"heads.continue", "true"}, {"discount", "0.8"}, {"imagination.horizon", "2"}, {"world_model.rate", "0"}});
+    const Variable& weight = agent->variables().at("world/reward/continue/out/weight");
+    weight.write(Array(DType::f32, weight.shape()));  // So every episode goes on with a chance of 1/2.
+    Batch batch = tiny_batch();
+    batch.is_first = Tensor({0, 0, 0, 0, 0, 1, 0, 0}, {kLength, kSequences});
+    // Of the 6 starts in rows 1 to 3, 4 count. A new critic's loss is 2 ln(bins), at weights 0.4 and 0.4^2.
+    CHECK(compile_update(*agent, Phase::online, batch)().at("loss/critic").floats()[0] ==
+          doctest::Approx(4. / 6 * 2 * std::log(65) * (0.4 + 0.16) / 2));
+  }
+
   TEST_CASE("acting follows the particles that a whole clip gives, and forgets them when an episode starts") {
     const auto agent = tiny_dlpwm({{"policy.input", "ema+delta"}, {"policy.tokens", "h+z"}});
     const Batch batch = tiny_batch();
