@@ -29,14 +29,9 @@ Tensor cell_weights(const Tensor& weight) {
   return reshape(space_to_depth(reshape(concat(shifted), {1, 6, 6, -1}), 2), {3, 3, 4, weight.extent(2), -1});
 }
 
-// A GPU's tensor cores want channel counts that are multiples of 8, so there zeros fill them up.
 Tensor convolve_aligned(const Tensor& x, const Tensor& weight, int stride, int padding) {
-  if (!current_device()->target().gpu) return convolve(x, weight, stride, padding);
-  const auto align = [](const Tensor& tensor, int axis) {
-    const int64_t missing = (8 - tensor.extent(axis) % 8) % 8;
-    return missing == 0 ? tensor : pad(tensor, axis, 0, missing);
-  };
-  return slice(convolve(align(x, 3), align(align(weight, 2), 3), stride, padding), 3, 0, weight.extent(3));
+  return slice(convolve(aligned_for_gpu(x, 3), aligned_for_gpu(aligned_for_gpu(weight, 2), 3), stride, padding), 3, 0,
+               weight.extent(3));
 }
 
 Tensor convolve_cells(const Tensor& x, const Tensor& weight) { return convolve_aligned(x, weight, 1, 1); }
@@ -60,6 +55,11 @@ Param convolution_weight(const Scope& scope, int64_t inputs, int64_t outputs, Re
 }
 
 }  // namespace
+
+Tensor aligned_for_gpu(const Tensor& x, int axis) {
+  const int64_t missing = (8 - x.extent(axis) % 8) % 8;
+  return missing > 0 && current_device()->target().gpu ? pad(x, axis, 0, missing) : x;
+}
 
 Tensor max_pool(const Tensor& x) { return largest_quarter(space_to_depth(x, 2)); }
 

@@ -6,6 +6,9 @@ namespace bricks {
 
 // Images are [N, height, width, channels] and weights [kernel, kernel, inputs, outputs].
 
+// A GPU's tensor cores want channel counts that are multiples of 8, so there zeros fill `axis` up to one.
+Tensor aligned_for_gpu(const Tensor& x, int axis);
+
 Tensor max_pool(const Tensor& x);  // Over 2x2 pixels.
 Tensor upsample(const Tensor& x);  // Repeats each pixel 2x2.
 

@@ -49,4 +49,14 @@ Tensor rms_normalize(const Tensor& x, double epsilon) { return x * rsqrt(mean(sq
 
 Tensor layer_normalize(const Tensor& x, double epsilon) { return rms_normalize(x - mean(x, -1, Keep::axis), epsilon); }
 
+Tensor all_but_first(const Tensor& sequence) { return slice(sequence, 0, 1, sequence.extent(0)); }
+
+Tensor all_but_last(const Tensor& sequence) { return slice(sequence, 0, 0, -1); }
+
+Tensor where_flagged(const Tensor& flags, const Tensor& yes, const Tensor& no) {
+  Shape shape(no.rank(), 1);
+  shape[0] = -1;
+  return where(reshape(flags, shape), yes, no);
+}
+
 }  // namespace bricks

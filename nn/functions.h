@@ -24,6 +24,12 @@ Tensor one_hot(const Tensor& index, int64_t classes);  // [...] -> [..., classes
 Tensor rms_normalize(const Tensor& x, double epsilon);
 Tensor layer_normalize(const Tensor& x, double epsilon);
 
+// Of a sequence [T, ...].
+Tensor all_but_first(const Tensor& sequence);
+Tensor all_but_last(const Tensor& sequence);
+// `yes` in the rows of `no` [N, ...] whose flag is set. flags: [N], or a scalar.
+Tensor where_flagged(const Tensor& flags, const Tensor& yes, const Tensor& no);
+
 // [..., *] -> [..., **]: applies `function` with the axes in front of the last `kept_axes` merged into one.
 template <class Function>
 Tensor with_one_batch_axis(const Tensor& x, int kept_axes, const Function& function) {

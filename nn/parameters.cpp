@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "tensor/ops.h"
+#include "nn/functions.h"
 
 namespace bricks {
 namespace {
@@ -57,13 +57,25 @@ void Scope::freeze() const {
   for (const Param& param : parameters()) param.freeze();
 }
 
-void move_towards(const std::vector<Param>& followers, const std::vector<Param>& leaders, double fraction) {
-  if (followers.size() != leaders.size()) {
-    throw Error(fmt::format("move_towards: {} parameters cannot follow {}", followers.size(), leaders.size()));
+SlowCopy::SlowCopy(const Scope& copy, const Scope& original)
+    : copy_(copy.parameters()), original_(original.parameters()) {
+  if (copy_.size() != original_.size()) {
+    throw Error(fmt::format("{}: {} parameters cannot follow {}", copy.path(), copy_.size(), original_.size()));
   }
-  for (size_t index = 0; index < followers.size(); ++index) {
-    followers[index].variable().assign(lerp(followers[index], leaders[index], fraction));
+  copy.freeze();
+  for (size_t index = 0; index < copy_.size(); ++index)
+    copy_[index].variable().write(original_[index].variable().read());
+}
+
+void SlowCopy::follow(double rate) const {
+  for (size_t index = 0; index < copy_.size(); ++index) {
+    copy_[index].variable().assign(lerp(copy_[index], original_[index], rate));
   }
+}
+
+Tensor update_average(const Variable& statistic, const Tensor& target, const Tensor& rate) {
+  statistic.assign(where(is_finite(target), lerp(statistic.value(), target, rate), statistic.value()));
+  return statistic.value();
 }
 
 }  // namespace bricks

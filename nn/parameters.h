@@ -69,7 +69,18 @@ class Store {
   std::map<std::string, Param> parameters_;
 };
 
-// Moves each of `followers` a `fraction` of the way to its counterpart in `leaders`.
-void move_towards(const std::vector<Param>& followers, const std::vector<Param>& leaders, double fraction);
+// A frozen twin of the weights under another scope, which it starts equal to and then trails.
+class SlowCopy {
+ public:
+  SlowCopy(const Scope& copy, const Scope& original);
+  void follow(double rate) const;  // Moves that share of the way to the original.
+
+ private:
+  std::vector<Param> copy_, original_;
+};
+
+// Moves a running statistic `rate` of the way to `target`, and gives its new value. Like an optimiser it skips a step
+// that is not finite, since one such step would spoil all later ones.
+Tensor update_average(const Variable& statistic, const Tensor& target, const Tensor& rate);
 
 }  // namespace bricks

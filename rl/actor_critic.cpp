@@ -1,11 +1,6 @@
 #include "rl/actor_critic.h"
 
 namespace bricks {
-namespace {
-
-Tensor all_but_last(const Tensor& sequence) { return slice(sequence, 0, 0, -1); }
-
-}  // namespace
 
 Tensor ActionDistribution::sample(const RandomKey& key) const {
   return is_discrete() ? squeeze(discrete.sample(key), -2) : continuous.sample(key);
@@ -35,12 +30,7 @@ ActorCritic::ActorCritic(const Scope& scope, const ActorCriticConfig& config, in
       return_range_(scope / "return_range", config.return_range_rate),
       actor_parameters_((scope / "actor").parameters()),
       critic_parameters_((scope / "critic").parameters()),
-      slow_parameters_((scope / "slow_critic").parameters()) {
-  for (size_t index = 0; index < slow_parameters_.size(); ++index) {
-    slow_parameters_[index].variable().write(critic_parameters_[index].variable().read());
-    slow_parameters_[index].freeze();
-  }
-}
+      slow_copy_(scope / "slow_critic", scope / "critic") {}
 
 ActionDistribution ActorCritic::policy(const Tensor& features) const {
   const Tensor hidden = actor_(actor_aggregator_(features));
@@ -108,10 +98,6 @@ Tensor ActorCritic::critic_loss(const Tensor& features, const Tensor& returns) c
   const TwoHot value{all_but_last(critic_(critic_aggregator_(features))), config_.bins};
   const TwoHot slow_value{slow_critic_(slow_aggregator_(all_but_last(features))), config_.bins};
   return value.loss(returns) + value.loss(slow_value.mean());
-}
-
-void ActorCritic::update_slow_critic() const {
-  move_towards(slow_parameters_, critic_parameters_, config_.slow_critic_rate);
 }
 
 }  // namespace bricks

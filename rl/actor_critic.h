@@ -69,7 +69,7 @@ class ActorCritic {
   // near its slow copy.
   Tensor critic_loss(const Tensor& features, const Tensor& returns) const;
 
-  void update_slow_critic() const;
+  void update_slow_critic() const { slow_copy_.follow(config_.slow_critic_rate); }
 
   const std::vector<Param>& actor_parameters() const { return actor_parameters_; }
   const std::vector<Param>& critic_parameters() const { return critic_parameters_; }
@@ -90,7 +90,8 @@ class ActorCritic {
   std::optional<Linear> actor_spread_;
   Head critic_, slow_critic_;
   ReturnRange return_range_;
-  std::vector<Param> actor_parameters_, critic_parameters_, slow_parameters_;
+  std::vector<Param> actor_parameters_, critic_parameters_;
+  SlowCopy slow_copy_;
 };
 
 }  // namespace bricks

@@ -6,12 +6,11 @@
 namespace bricks {
 
 Tensor lambda_returns(const Tensor& rewards, const Tensor& discounts, const Tensor& values, const Tensor& lambdas) {
-  const int64_t length = values.extent(0);
-  const Tensor known = slice(rewards + discounts * (1.f - lambdas) * values, 0, 1, length);
-  const Tensor carried = slice(discounts * lambdas, 0, 1, length);
+  const Tensor known = all_but_first(rewards + discounts * (1.f - lambdas) * values);
+  const Tensor carried = all_but_first(discounts * lambdas);
 
-  Scan time(length - 1, Scan::Direction::backward);
-  const Tensor later = time.carry(select(values, 0, length - 1));
+  Scan time(known.extent(0), Scan::Direction::backward);
+  const Tensor later = time.carry(select(values, 0, -1));
   const Tensor current = time.at(known) + time.at(carried) * later;
   time.advance({current});
   return time.stack(current);
@@ -26,13 +25,8 @@ Tensor products_before(const Tensor& discounts) {
 
 Tensor ReturnRange::update(const Tensor& returns) const {
   const Tensor percentiles = quantiles(flatten(stop_gradient(returns)), {0.05, 0.95});
-  // The optimiser skips a step that is not finite. So must this, or one such step would spoil all later ones.
-  const auto moved = [&](const Variable& end, int64_t index) {
-    const Tensor target = select(percentiles, 0, index);
-    return where(is_finite(target), lerp(end.value(), target, rate_), end.value());
-  };
-  assign({low_, high_}, {moved(low_, 0), moved(high_, 1)});
-  return maximum(high_.value() - low_.value(), 1.f);
+  const Tensor low = update_average(low_, select(percentiles, 0, 0), rate_);
+  return maximum(update_average(high_, select(percentiles, 0, 1), rate_) - low, 1.f);
 }
 
 }  // namespace bricks

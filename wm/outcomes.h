@@ -19,9 +19,8 @@ struct OutcomeConfig {
 class OutcomeModel {
  public:
   virtual ~OutcomeModel() = default;
-  virtual Tensor reward(const Tensor& features) const = 0;  // [...]
-  virtual Tensor discount(
-      const Tensor& features) const = 0;  // [...]: the discount factor times the chance of going on.
+  virtual Tensor reward(const Tensor& features) const = 0;    // [...]
+  virtual Tensor discount(const Tensor& features) const = 0;  // [...]: the discount times the chance of going on.
 };
 
 // DreamerV3's: a two-hot reward head and a continue head.

@@ -8,6 +8,12 @@ namespace bricks {
 // taken.
 void register_agent(AgentKind kind);
 
+// For an agent that is constructed from `configs`, the spaces and the seed.
+template <class Made, class... Configs>
+AgentFactory factory_of(const Configs&... configs) {
+  return [=](const Spaces& spaces, int64_t seed) { return std::make_unique<Made>(configs..., spaces, seed); };
+}
+
 // Each is an AgentKind::configure, in the file of its name. To add an agent, list it here and in registry.cpp.
 AgentFactory configure_bricks_wm(Settings& settings);
 AgentFactory configure_dlpwm(Settings& settings);

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "rl/agents/agents.h"
 #include "rl/agents/dreamer.h"
 #include "rl/agents/parts.h"
@@ -35,14 +33,6 @@ void declare_ablation(Settings& settings) {
     if (setting.starts_with("transfer.") && !is_transfer(settings)) refuse_without_source("--ablation " + name);
   }
   settings.replace_defaults(kAblations.at(name));
-}
-
-// `choices` are in the order of the enumeration, whose first is the default.
-template <class Enumeration>
-Enumeration declare_enumeration(Settings& settings, const std::string& name, const std::vector<std::string>& choices,
-                                const std::string& meaning) {
-  const std::string chosen = settings.choice(name, choices.front(), choices, meaning);
-  return static_cast<Enumeration>(std::ranges::find(choices, chosen) - choices.begin());
 }
 
 // These settings exist only on a transfer's target.

@@ -1,20 +1,15 @@
 #include "rl/agents/dlpwm.h"
 
 #include "rl/agents/agents.h"
-#include "rl/agents/latent_agent.h"
 
 namespace bricks {
 namespace {
 
-// DLPWM (Ferraro et al., 2025): the particle world model, under DreamerV3's actor and critic.
-class Dlpwm final : public LatentAgent {
+// DLPWM (Ferraro et al., 2025): Dreamer with the particle world model.
+class Dlpwm final : public Dreamer {
  public:
   Dlpwm(const DlpwmConfig& config, const Spaces& spaces, int64_t seed)
-      : LatentAgent(world_model_factory<ParticleModel>(config.model), config.behaviour, spaces, seed),
-        config_(config),
-        world_optimizer_(optimizer_scope("world_model"), world_scope().parameters(), config.world_optimizer),
-        actor_optimizer_(optimizer_scope("actor"), behaviour().actor_parameters(), config.actor_optimizer),
-        critic_optimizer_(optimizer_scope("critic"), behaviour().critic_parameters(), config.critic_optimizer) {}
+      : Dreamer(world_model_factory<ParticleModel>(config.model), config.training, spaces, seed), config_(config) {}
 
   NamedArrays initial_state(int64_t environments) const override;
   Decision act(const NamedTensors& state, const Percept& seen, const Tensor& is_first, const RandomKey& key,
@@ -22,26 +17,13 @@ class Dlpwm final : public LatentAgent {
   NamedTensors predict(const Batch& batch, int64_t context, const RandomKey& key) const override;
 
  private:
-  Update learn(const Batch& batch, const RandomKey& key) override;
   Update learn_offline(const Batch& batch, const RandomKey& key) override;
-  State learn_world(const Batch& batch, const RandomKey& key, Update& update) const;
+  Lesson dream(const Observation& seen, const Batch& batch, const RandomKey& key, Update&) const override;
 
   const ParticleModel& model() const { return static_cast<const ParticleModel&>(world()); }
 
   DlpwmConfig config_;
-  Adam world_optimizer_, actor_optimizer_, critic_optimizer_;
 };
-
-// One step on the world model. Gives the posterior states.
-State Dlpwm::learn_world(const Batch& batch, const RandomKey& key, Update& update) const {
-  const Observation seen = world().observe({}, batch, updates().value(), key);
-  const Tensor loss = total(seen.losses);
-  descend(world_optimizer_, loss, "world_model", update);
-  add_all(update.metrics, loss_metrics(seen.losses));
-  update.metrics["loss/world_model"] = loss;
-  report(seen.metrics, seen.traces, update);
-  return seen.states;
-}
 
 Update Dlpwm::learn_offline(const Batch& batch, const RandomKey& key) {
   Update update;
@@ -49,23 +31,15 @@ Update Dlpwm::learn_offline(const Batch& batch, const RandomKey& key) {
   return update;
 }
 
-Update Dlpwm::learn(const Batch& batch, const RandomKey& key) {
-  Update update;
-  const State states = learn_world(batch, key.derive(0), update);
-  behaviour().update_slow_critic();
-
-  // The dynamics have learned to go on from the last static frame and from later ones.
+// The dynamics have learned to go on from the last static frame and from later ones, within one episode.
+Lesson Dlpwm::dream(const Observation& seen, const Batch& batch, const RandomKey& key, Update&) const {
   const int64_t first = config_.model.bound.static_frames - 1;
   const auto late_rows = [&](const Tensor& rows) { return slice(rows, 0, first, batch.length()); };
-  const Lesson lesson = behaviour().imagine(world(), as_starts(transformed(states, late_rows)), key.derive(1));
+  Lesson lesson = behaviour().imagine(world(), as_starts(transformed(seen.states, late_rows)), key);
   const Tensor followed = flatten(late_rows(before_any_jump(batch.is_first)));
-  const Tensor actor_loss = mean(followed * lesson.actor_loss), critic_loss = mean(followed * lesson.critic_loss);
-  descend(actor_optimizer_, actor_loss, "actor", update);
-  descend(critic_optimizer_, critic_loss, "critic", update);
-
-  add_all(update.metrics, {{"actor", actor_loss}, {"critic", critic_loss}}, "loss/");
-  report(lesson.metrics, lesson.traces, update);
-  return update;
+  lesson.actor_loss = followed * lesson.actor_loss;
+  lesson.critic_loss = followed * lesson.critic_loss;
+  return lesson;
 }
 
 NamedArrays Dlpwm::initial_state(int64_t environments) const {
@@ -112,10 +86,6 @@ NamedTensors Dlpwm::predict(const Batch& batch, int64_t context, const RandomKey
 
 }  // namespace
 
-AgentFactory configure_dlpwm(Settings& settings) {
-  return [config = declare_dlpwm(settings)](const Spaces& spaces, int64_t seed) {
-    return std::make_unique<Dlpwm>(config, spaces, seed);
-  };
-}
+AgentFactory configure_dlpwm(Settings& settings) { return factory_of<Dlpwm>(declare_dlpwm(settings)); }
 
 }  // namespace bricks

@@ -79,19 +79,18 @@ BoundConfig declare_bound(Settings& settings) {
 }
 
 AggregatorConfig declare_aggregator(Settings& settings) {
-  const std::string kind = settings.choice("aggregator.kind", "transformer", {"transformer", "graph"},
-                                           "What turns the particles into one vector; graph is GraphSAGE");
-  return {.kind = kind == "graph" ? AggregatorConfig::Kind::graph : AggregatorConfig::Kind::transformer,
+  return {.kind = declare_enumeration<AggregatorConfig::Kind>(
+              settings, "aggregator.kind", {"transformer", "graph"},
+              "What turns the particles into one vector; graph is GraphSAGE"),
           .width = settings.integer("aggregator.width", {256, 32, 8}, kCount, "Its width"),
           .layers = settings.integer("aggregator.layers", {3, 1, 2}, kFew, "Its layers"),
           .heads = settings.integer("aggregator.heads", {8, 2}, kFew, "The transformer's attention heads")};
 }
 
 PolicyInput declare_policy_input(Settings& settings) {
-  using Kind = PolicyInput::Kind;
-  const std::string kind = settings.choice("policy.input", "raw", {"raw", "ema", "ema+delta"},
-                                           "What goes with each raw token: its moving average, and its change");
-  return {.kind = kind == "raw" ? Kind::raw : (kind == "ema" ? Kind::ema : Kind::ema_delta),
+  return {.kind = declare_enumeration<PolicyInput::Kind>(
+              settings, "policy.input", {"raw", "ema", "ema+delta"},
+              "What goes with each raw token: its moving average, and its change"),
           .with_latents = settings.choice("policy.tokens", "h", {"h", "h+z"},
                                           "A token: the dynamics' output, or with the frame's particle") == "h+z",
           .smoothing = settings.number("policy.smoothing", 0.8, kFraction, "Share of the past in the moving average")};
@@ -138,17 +137,15 @@ void replace_shared_defaults(Settings& settings) {
 DlpwmConfig declare_dlpwm(Settings& settings) {
   replace_shared_defaults(settings);
   const ParticleModelConfig model = declare_model(settings);
-  DlpwmConfig config{
-      .model = model,
-      .behaviour = declare_actor_critic(settings, model.reward_head, declare_bins(settings)),
-      .world_optimizer = declare_adam(settings, "world_model", {2e-4, 2e-3}, 1e-4, kPositive.high),
-      .actor_optimizer = declare_adam(settings, "actor", {3e-5, 3e-4}, 1e-5, 10),
-      .critic_optimizer = declare_adam(settings, "critic", {3e-5, 3e-4}, 1e-5, 10),
-      .reanchor = settings.flag("policy.reanchor", false, "Find the particles anew in the last frames at every step")};
-  config.behaviour.estimator = Estimator::score_function;
-  config.behaviour.actor_gain = 0.01;
-  config.behaviour.aggregator = particle_aggregator(model.aggregator, model.tokens());
-  return config;
+  DreamerConfig training{.behaviour = declare_actor_critic(settings, model.reward_head, declare_bins(settings)),
+                         .world_optimizer = declare_adam(settings, "world_model", {2e-4, 2e-3}, 1e-4, kPositive.high),
+                         .actor_optimizer = declare_adam(settings, "actor", {3e-5, 3e-4}, 1e-5, 10),
+                         .critic_optimizer = declare_adam(settings, "critic", {3e-5, 3e-4}, 1e-5, 10)};
+  training.behaviour.estimator = Estimator::score_function;
+  training.behaviour.actor_gain = 0.01;
+  training.behaviour.aggregator = particle_aggregator(model.aggregator, model.tokens());
+  return {model, training,
+          settings.flag("policy.reanchor", false, "Find the particles anew in the last frames at every step")};
 }
 
 }  // namespace bricks

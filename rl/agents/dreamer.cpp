@@ -13,32 +13,21 @@ Dreamer::Dreamer(const WorldModelFactory& make_world, const DreamerConfig& confi
       critic_optimizer_(optimizer_scope("critic"), behaviour().critic_parameters(), config.critic_optimizer) {}
 
 AgentFactory Dreamer::factory(const WorldModelFactory& make_world, const DreamerConfig& config) {
-  return
-      [=](const Spaces& spaces, int64_t seed) { return std::make_unique<Dreamer>(make_world, config, spaces, seed); };
+  return factory_of<Dreamer>(make_world, config);
 }
 
 Update Dreamer::learn(const Batch& batch, const RandomKey& key) {
   Update update;
-  const Observation seen =
-      world().observe(world().blank(batch.sequences()), batch.starting_afresh(), updates().value(), key.derive(0));
-  const Tensor world_loss = total(seen.losses);
-  descend(world_optimizer_, world_loss, "world_model", update);
-  const ImaginedReward reward = learn_reward(seen, batch, update);
+  const Observation seen = learn_world(batch, key.derive(0), update);
   behaviour().update_slow_critic();
-
-  // Imagination runs on the new weights, from states that the old ones inferred.
-  const Lesson lesson =
-      behaviour().imagine(world(), as_starts(seen.states, config_.start_stride), key.derive(1), reward);
-  const Tensor actor_loss = mean(lesson.actor_loss), critic_loss = mean(lesson.critic_loss);
-  const Tensor begun = updates().value() >= static_cast<float>(config_.behaviour_delay);
-  descend(actor_optimizer_, begun * actor_loss, "actor", update);
-  descend(critic_optimizer_, begun * critic_loss, "critic", update);
-
-  add_all(update.metrics, loss_metrics(seen.losses));
-  add_all(update.metrics, {{"world_model", world_loss}, {"actor", actor_loss}, {"critic", critic_loss}}, "loss/");
-  report(seen.metrics, seen.traces, update);
-  report(lesson.metrics, lesson.traces, update);
+  const Lesson lesson = dream(seen, batch, key.derive(1), update);
+  const Tensor has_begun = updates().value() >= static_cast<float>(config_.behaviour_delay);
+  train_behaviour(actor_optimizer_, critic_optimizer_, lesson, update, has_begun);
   return update;
+}
+
+Lesson Dreamer::dream(const Observation& seen, const Batch&, const RandomKey& key, Update&) const {
+  return behaviour().imagine(world(), starts_in(seen.states), key);
 }
 
 DreamerConfig declare_dreamer_training(Settings& settings, const MlpConfig& trunk, const Bins& bins) {

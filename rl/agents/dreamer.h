@@ -24,10 +24,17 @@ class Dreamer : public LatentAgent {
 
   static AgentFactory factory(const WorldModelFactory& make_world, const DreamerConfig& config);
 
+ protected:
+  Observation learn_world(const Batch& batch, const RandomKey& key, Update& update) const {
+    return train_world(world_optimizer_, batch, key, update);
+  }
+  State starts_in(const State& states) const { return as_starts(states, config_.start_stride); }
+
  private:
   Update learn(const Batch& batch, const RandomKey& key) override;
-  // Runs after the world model's step, and gives the reward to imagine. An empty one stands for the model's own.
-  virtual ImaginedReward learn_reward(const Observation& /*seen*/, const Batch&, Update&) { return {}; }
+  // What the actor and the critic learn from. It runs on the world model's new weights, from states that the old ones
+  // inferred. An agent that dreams of other rewards, or from other starts, overrides this.
+  virtual Lesson dream(const Observation& seen, const Batch& batch, const RandomKey& key, Update& update) const;
 
   DreamerConfig config_;
   Adam world_optimizer_, actor_optimizer_, critic_optimizer_;

@@ -71,7 +71,7 @@ class Dreamer2024 final : public LatentAgent {
 
     // The replay critic's gradient enters the world model, which so learns features that predict value.
     const Tensor returns = replay_returns(batch, lesson);
-    const Tensor has_successor = 1.f - slice(batch.is_last, 0, 0, -1);
+    const Tensor has_successor = 1.f - all_but_last(batch.is_last);
     const Tensor replay_loss = has_successor * behaviour().critic_loss(world().features(seen.states), returns);
 
     Losses losses = seen.losses;
@@ -185,7 +185,7 @@ AgentFactory configure_dreamer2024(Settings& settings) {
           settings.number("loss.replay_critic", 0.3, kScale, "Scale of its loss on replayed states")};
   config.behaviour.estimator = Estimator::score_function;
   config.behaviour.actor_gain = 0.01;
-  return [config](const Spaces& spaces, int64_t seed) { return std::make_unique<Dreamer2024>(config, spaces, seed); };
+  return factory_of<Dreamer2024>(config);
 }
 
 }  // namespace bricks

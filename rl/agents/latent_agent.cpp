@@ -63,6 +63,25 @@ State LatentAgent::as_starts(const State& states, int64_t stride) {
   return transformed(states, [&](const Tensor& part) { return flatten(thinned(part, stride), 0, 1); });
 }
 
+Observation LatentAgent::train_world(const Optimizer& optimizer, const Batch& batch, const RandomKey& key,
+                                     Update& update) const {
+  Observation seen = world_->observe(world_->blank(batch.sequences()), batch.starting_afresh(), updates().value(), key);
+  const Tensor loss = update.metrics["loss/world_model"] = total(seen.losses);
+  descend(optimizer, loss, "world_model", update);
+  add_all(update.metrics, loss_metrics(seen.losses));
+  report(seen.metrics, seen.traces, update);
+  return seen;
+}
+
+void LatentAgent::train_behaviour(const Optimizer& actor, const Optimizer& critic, const Lesson& lesson, Update& update,
+                                  const Tensor& scale) {
+  const Tensor actor_loss = mean(lesson.actor_loss), critic_loss = mean(lesson.critic_loss);
+  descend(actor, scale * actor_loss, "actor", update);
+  descend(critic, scale * critic_loss, "critic", update);
+  add_all(update.metrics, {{"actor", actor_loss}, {"critic", critic_loss}}, "loss/");
+  report(lesson.metrics, lesson.traces, update);
+}
+
 void LatentAgent::report(const NamedTensors& metrics, const NamedTensors& traces, Update& update) {
   add_all(update.metrics, metrics);
   add_all(update.traces, traces, "trace/");

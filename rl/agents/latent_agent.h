@@ -40,6 +40,11 @@ class LatentAgent : public Agent {
 
   // [T, B, ...] -> [T / stride B, ...]: every `stride`-th row, counting back from the last, which has seen the most.
   static State as_starts(const State& states, int64_t stride = 1);
+  // One step on the world model's losses, for sequences that start afresh. What it gives is from before that step.
+  Observation train_world(const Optimizer& optimizer, const Batch& batch, const RandomKey& key, Update& update) const;
+  // One step each for the actor and the critic. `scale` multiplies their gradients.
+  static void train_behaviour(const Optimizer& actor, const Optimizer& critic, const Lesson& lesson, Update& update,
+                              const Tensor& scale = 1.f);
   static void report(const NamedTensors& metrics, const NamedTensors& traces, Update& update);
 
  private:

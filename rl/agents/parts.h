@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "nn/optimizers.h"
 #include "rl/actor_critic.h"
 #include "rl/settings.h"
@@ -21,6 +23,14 @@ inline constexpr Range kFraction{.low = 0, .high = 1};
 
 // Throws InputError if the setting `name` exceeds the setting `other`.
 void expect_at_most(const char* name, double value, const char* other, double limit);
+
+// `choices` are in the order of the enumeration, whose first is the default.
+template <class Enumeration>
+Enumeration declare_enumeration(Settings& settings, const std::string& name, const std::vector<std::string>& choices,
+                                const std::string& meaning) {
+  const std::string chosen = settings.choice(name, choices.front(), choices, meaning);
+  return static_cast<Enumeration>(std::ranges::find(choices, chosen) - choices.begin());
+}
 
 // What the run has declared before its agent; with nothing declared, those of a built-in task seen in pixels.
 Observed observed_in(const Settings& settings);

@@ -10,9 +10,6 @@
 namespace bricks {
 namespace {
 
-Tensor earlier(const Tensor& sequence) { return slice(sequence, 0, 0, -1); }
-Tensor later(const Tensor& sequence) { return slice(sequence, 0, 1, sequence.extent(0)); }
-
 class Plan2Explore final : public Dreamer {
  public:
   Plan2Explore(const DreamerModelConfig& model, const DreamerConfig& training, const EnsembleConfig& ensemble,
@@ -23,19 +20,20 @@ class Plan2Explore final : public Dreamer {
         optimizer_(optimizer_scope("ensemble"), (store().root() / "ensemble").parameters(), optimizer) {}
 
  private:
-  ImaginedReward learn_reward(const Observation& seen, const Batch& batch, Update& update) override {
+  Lesson dream(const Observation& seen, const Batch& batch, const RandomKey& key, Update& update) const override {
     // A row holds the action that led to it. Nothing leads to an episode's first frame.
-    const Tensor errors =
-        ensemble_.error(earlier(world().features(seen.states)), later(batch.action), later(seen.traces.at("embed")));
-    const Tensor loss = update.metrics["loss/ensemble"] = mean(where(later(batch.is_first), 0.f, errors));
+    const Tensor errors = ensemble_.error(all_but_last(world().features(seen.states)), all_but_first(batch.action),
+                                          all_but_first(seen.traces.at("embed")));
+    const Tensor loss = update.metrics["loss/ensemble"] = mean(where(all_but_first(batch.is_first), 0.f, errors));
     descend(optimizer_, loss, "ensemble", update);
 
-    return [this, &update](const Tensor& features, const Tensor& actions) {
+    const ImaginedReward novelty = [&](const Tensor& features, const Tensor& actions) {
       // As in GenRL, an action earns only through the states that it leads to.
-      const Tensor disagreement = ensemble_.disagreement(earlier(features), stop_gradient(actions));
+      const Tensor disagreement = ensemble_.disagreement(all_but_last(features), stop_gradient(actions));
       update.metrics["stat/disagreement"] = mean(disagreement);
       return pad(ensemble_.normalise(disagreement), 0, 1, 0);  // It is paid on arrival.
     };
+    return behaviour().imagine(world(), starts_in(seen.states), key, novelty);
   }
 
   Ensemble ensemble_;
@@ -76,10 +74,8 @@ Tensor Ensemble::disagreement(const Tensor& features, const Tensor& actions) con
 }
 
 Tensor Ensemble::normalise(const Tensor& disagreement) const {
-  const Tensor before = scale_.value(), now = stop_gradient(mean(disagreement));
-  const Tensor moved = where(before > 0.f, lerp(before, now, config_.scale_rate), now);
-  scale_.assign(where(is_finite(now), moved, before));  // One bad step must not spoil all later ones.
-  return disagreement / (scale_.value() + 1e-8f);
+  const Tensor rate = where(scale_.value() > 0.f, config_.scale_rate, 1.f);  // The first batch sets it.
+  return disagreement / (update_average(scale_, stop_gradient(mean(disagreement)), rate) + 1e-8f);
 }
 
 AgentFactory configure_plan2explore(Settings& settings) {
@@ -99,9 +95,7 @@ AgentFactory configure_plan2explore(Settings& settings) {
       .scale_rate = settings.number("ensemble.scale_rate", 0.05, kFraction, "How fast the reward's scale follows"),
       .style = model.outcomes.trunk.style};
   const Adam::Config optimizer = declare_adam(settings, "ensemble", {3e-4, 1e-3}, 1e-8, 1000);
-  return [=](const Spaces& spaces, int64_t seed) {
-    return std::make_unique<Plan2Explore>(model, training, ensemble, optimizer, spaces, seed);
-  };
+  return factory_of<Plan2Explore>(model, training, ensemble, optimizer);
 }
 
 }  // namespace bricks

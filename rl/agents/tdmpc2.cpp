@@ -46,8 +46,7 @@ class Tdmpc final : public Agent {
         config_(config),
         spaces_(spaces),
         frames_(spaces.observed == Observed::pixels ? config.model.pixels.frames : 1),
-        model_(store().root(), config.model,
-               {spaces.frame_size, spaces.observed == Observed::state ? spaces.state_size : 0, spaces.actions}),
+        model_(store().root(), config.model, spaces),
         spread_(store().root().state("value_scale")),
         world_optimizer_(optimizer_scope("world_model"), world_scope().parameters(), config.world_optimizer),
         policy_optimizer_(optimizer_scope("policy"), (store().root() / "policy").parameters(),
@@ -75,13 +74,12 @@ class Tdmpc final : public Agent {
     const Tensor& observation = has_frames(spaces_.observed) ? percept.image : percept.state;
     Tensor seen = observation;
     if (frames_ > 1) {
-      const Tensor earlier =
-          where(reshape(is_first, {-1, 1, 1, 1}), concat(Tensors(frames_ - 1, observation)), state.at("frames"));
+      const Tensor earlier = where_flagged(is_first, concat(Tensors(frames_ - 1, observation)), state.at("frames"));
       seen = concat({cast(earlier, DType::u8), observation});
       decision.state["frames"] = slice(seen, -1, 3, 3 * frames_);
     }
     const Tensor rest = pad(slice(state.at("plan"), 1, 1, config_.horizon), 1, 0, 1);
-    const Tensor start = transpose(where(reshape(is_first, {-1, 1, 1}), 0.f, rest), 0, 1);
+    const Tensor start = transpose(where_flagged(is_first, 0.f, rest), 0, 1);
     const ActionPlan best = plan(model_.encode(seen, key.derive(0)), start, key.derive(1));
 
     const Gaussian first{select(best.actions, 0, 0), select(best.distribution.deviation, 0, 0)};
@@ -141,7 +139,7 @@ class Tdmpc final : public Agent {
     const Tensor seen =
         terminates() ? repeat_first_frames(batch.observation(), batch.is_first, frames_) : batch.observation();
     const Tensor first = squeeze(stack_frames(slice(seen, 0, 0, frames_), frames_), 0);
-    const Tensor later = stack_frames(slice(seen, 0, 1, batch.length()), frames_);
+    const Tensor later = stack_frames(all_but_first(seen), frames_);
     // A step counts until the window leaves its first episode.
     const Tensor stays = 1.f - steps.is_first, counts = terminates() ? stays * products_before(stays) : Tensor(1.f);
 
@@ -184,12 +182,10 @@ class Tdmpc final : public Agent {
             {{"loss/policy", loss}, {"stat/value_scale", spread}, {"stat/entropy", mean(sample.entropy)}});
   }
 
-  // S follows max(1, 95th - 5th percentile). Like an optimiser, it skips a step that is not finite.
+  // S follows max(1, 95th - 5th percentile).
   Tensor update_spread(const Tensor& values) const {
     const auto [low, high] = split<2>(quantiles(stop_gradient(values), {0.05, 0.95}));
-    const Tensor moved = lerp(spread_.value(), maximum(squeeze(high - low, 0), 1.f), config_.spread_rate);
-    spread_.assign(where(is_finite(moved), moved, spread_.value()));
-    return spread_.value();
+    return update_average(spread_, maximum(squeeze(high - low, 0), 1.f), config_.spread_rate);
   }
 
   TdmpcConfig config_;
@@ -277,7 +273,7 @@ AgentFactory configure_tdmpc2(Settings& settings) {
   expect_at_most("plan.min_std", config.planner.min_deviation, "plan.max_std", config.planner.max_deviation);
   expect_at_most("policy.min_log_std", config.model.min_log_deviation, "policy.max_log_std",
                  config.model.max_log_deviation);
-  return [config](const Spaces& spaces, int64_t seed) { return std::make_unique<Tdmpc>(config, spaces, seed); };
+  return factory_of<Tdmpc>(config);
 }
 
 }  // namespace bricks

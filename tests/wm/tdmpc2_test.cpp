@@ -35,7 +35,7 @@ TEST_SUITE("wm") {
     const TdmpcModel model(
         store.root(),
         {.pixels = {}, .encoder_units = 4, .latent = 4, .group = 2, .units = 4, .value_heads = 3, .bins = {2, 1}},
-        {.state_size = 1, .actions = 1});
+        {.actions = 1, .state_size = 1, .observed = Observed::state});
     set(store, "world/value/out/bias", {0, 0, 1, 0, 2, 0});
     Tensors members;
     for (const ValuePair& pair : model.draw_pairs(TdmpcModel::Heads::online, 50, RandomKey(1))) {

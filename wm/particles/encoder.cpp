@@ -86,8 +86,7 @@ Posterior ParticleEncoder::follow(const Track& start, const Tensor& frames, cons
   time.advance({stop_gradient(position), stop_gradient(scale), stop_gradient(glimpse)});
 
   // The first anchor keeps its gradient, which is all that the proposals learn from.
-  const Tensor anchor =
-      concat({unsqueeze(start.position, 0), slice(time.stack(track.position), 0, 1, time.length())}, 0);
+  const Tensor anchor = concat({unsqueeze(start.position, 0), all_but_first(time.stack(track.position))}, 0);
   const Attributes attributes = Attributes::read(time.stack(outputs));
   const auto held_in_warm_up = [&](const Tensor& x) { return curriculum.warm_up.choose(stop_gradient(x), x); };
   Particles z;

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "wm/codecs.h"
+
 namespace bricks {
 namespace {
 
@@ -46,8 +48,6 @@ const ParticleModelConfig& checked(const ParticleModelConfig& config, int64_t fr
   return config;
 }
 
-Tensor in_unit_range(const Tensor& image) { return image * (1.f / 255); }
-
 Tensor swap_time_and_batch(const Tensor& x) { return transpose(x, 0, 1); }
 
 // [T, B, ...] -> [T, B, length, ...]: each row with those before it, or zeros where there are none.
@@ -57,13 +57,6 @@ Tensor windows(const Tensor& sequence, int64_t length) {
   for (int64_t start = 0; start < length; ++start)
     shifted.push_back(slice(padded, 0, start, start + sequence.extent(0)));
   return stack(shifted, 2);
-}
-
-// `yes` in the sequences whose flag [N] is set.
-Tensor where_flagged(const Tensor& flags, const Tensor& yes, const Tensor& no) {
-  Shape shape(no.rank(), 1);
-  shape[0] = -1;
-  return where(reshape(flags, shape), yes, no);
 }
 
 History history_after(const State& state, const Tensor& action) {
@@ -142,19 +135,19 @@ Observation ParticleModel::observe(const State&, const Batch& batch, const Tenso
   }
 
   // Equation 1: the encoder and the decoder.
-  const Tensor frames = in_unit_range(batch.image);
+  const Tensor frames = unit_pixels(batch.image);
   const Detection detection = encoder_.detect(select(frames, 0, 0), curriculum);
   const Posterior posterior = encoder_.follow(detection.track, frames, Sampler(key.derive(0)), curriculum);
   const Painting painting = decoder_(posterior.z, Sampler(key.derive(1)), curriculum);
 
   // Equation 2: the dynamics and the reward. Row 0 has no past, so its h is zero and its prior is not used.
   const Batch later = batch.rows(1, length);
-  const Tensor latents = posterior.z.packed(), earlier = slice(latents, 0, 0, -1);
+  const Tensor latents = posterior.z.packed(), earlier = all_but_last(latents);
   const History history{swap_time_and_batch(earlier), swap_time_and_batch(later.action),
                         ones({batch.sequences(), length - 1})};
   const Tensor h = pad(swap_time_and_batch(dynamics_.predict_all(history, key.derive(2))), 0, 1, 0);
   const ParticleDistribution prior = dynamics_.prior(h, Particles::unpack(pad(earlier, 0, 1, 0)));
-  const Tensor reward_error = square(outcomes_.reward_from(slice(h, 0, 1, length)) - later.reward);
+  const Tensor reward_error = square(outcomes_.reward_from(all_but_first(h)) - later.reward);
 
   // The bound: every frame is reconstructed, and its latents are held to the fixed prior or to the dynamics.
   const Tensor followed = before_any_jump(batch.is_first), weights = followed * frame_weights(length, updates, bound);
@@ -166,10 +159,10 @@ Observation ParticleModel::observe(const State&, const Batch& batch, const Tenso
       {"static",
        {weights * is_static * static_kl(posterior, config_.size.box, bound.balance, curriculum), bound.static_scale}},
       {"chamfer", {chamfer, bound.static_scale * bound.balance / 2}},
-      {"reward", {slice(followed, 0, 1, length) * reward_error, config_.reward_scale}}};
+      {"reward", {all_but_first(followed) * reward_error, config_.reward_scale}}};
   if (config_.continue_head) {
-    const Tensor error = outcomes_.continues_from(slice(h, 0, 1, length)).loss(1.f - later.is_terminal);
-    seen.losses["continue"] = {slice(followed, 0, 1, length) * error};
+    const Tensor error = outcomes_.continues_from(all_but_first(h)).loss(1.f - later.is_terminal);
+    seen.losses["continue"] = {all_but_first(followed) * error};
   }
   for (const auto& [name, divergence] : kl(posterior.distribution, prior)) {
     seen.losses["dynamics/" + name] = {where(is_static, 0.f, weights * divergence), bound.dynamic_scale};
@@ -191,7 +184,7 @@ State ParticleModel::states_along(const Tensor& latents, const Tensor& h, const 
 
 // The state after a batch of one row.
 State ParticleModel::see(const State& state, const Batch& row) const {
-  const Tensor frames = in_unit_range(row.image), is_first = squeeze(row.is_first, 0);
+  const Tensor frames = unit_pixels(row.image), is_first = squeeze(row.is_first, 0);
   const Track found = encoder_.detect(squeeze(frames, 0)).track;
   const Particles before = latest_particles(state);
   const Track track{where_flagged(is_first, found.position, before.position),
@@ -241,7 +234,7 @@ Particles ParticleModel::foresee(const Batch& batch, int64_t seen) const {
     throw Error(fmt::format("foresee: the context must be 1 to {} frames, not {}", batch.length(), seen));
   }
   const Batch past = batch.rows(0, seen);
-  const Tensor frames = in_unit_range(past.image);
+  const Tensor frames = unit_pixels(past.image);
   Particles z = encoder_.follow(encoder_.detect(select(frames, 0, 0)).track, frames, Sampler::means()).z;
   if (seen == batch.length()) return z;
 

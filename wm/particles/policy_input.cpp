@@ -4,8 +4,8 @@ namespace bricks {
 
 Tensor PolicyInput::next(const Tensor& previous, const Tensor& token, const Tensor& is_first) const {
   if (kind == Kind::raw) return token;
-  const Tensors before = split(where(reshape(is_first, {-1, 1, 1}), concat(Tensors(parts(), token)), previous),
-                               static_cast<int>(parts()), -1);
+  const Tensors before =
+      split(where_flagged(is_first, concat(Tensors(parts(), token)), previous), static_cast<int>(parts()), -1);
   const Tensor average = lerp(token, before[1], smoothing);
   return kind == Kind::ema ? concat({token, average}) : concat({token, average, token - before[0]});
 }

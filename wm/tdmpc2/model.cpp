@@ -7,10 +7,9 @@ namespace {
 
 using Output = Network::Output;
 
-std::optional<PixelEncoder> pixel_encoder(const Scope& scope, const TdmpcModelConfig& config,
-                                          const TdmpcInputs& inputs) {
-  if (inputs.state_size > 0) return std::nullopt;
-  return PixelEncoder(scope, config.pixels, inputs.frame_size);
+std::optional<PixelEncoder> pixel_encoder(const Scope& scope, const TdmpcModelConfig& config, const Spaces& spaces) {
+  if (!has_frames(spaces.observed)) return std::nullopt;
+  return PixelEncoder(scope, config.pixels, spaces.frame_size);
 }
 
 }  // namespace
@@ -19,29 +18,27 @@ Tensor ValuePair::operator()(const Tensor& latent, const Tensor& action, const D
   return TwoHot{heads(concat({latent, action}), dropout), bins}.mean();
 }
 
-TdmpcModel::TdmpcModel(const Scope& root, const TdmpcModelConfig& config, const TdmpcInputs& inputs)
+TdmpcModel::TdmpcModel(const Scope& root, const TdmpcModelConfig& config, const Spaces& spaces)
     : config_(config),
-      value_scope_(root / "world/value"),
-      slow_scope_(root / "slow_value"),
-      pixel_encoder_(pixel_encoder(root / "world/encoder", config, inputs)),
+      pixel_encoder_(pixel_encoder(root / "world/encoder", config, spaces)),
       latent_(pixel_encoder_ ? pixel_encoder_->width() : config.latent),
-      dynamics_(root / "world/dynamics", head(latent_ + inputs.actions, latent_, Output::normed)),
-      reward_(root / "world/reward", head(latent_ + inputs.actions, config.bins.count, Output::silent)),
-      values_(value_scope_, head(latent_ + inputs.actions, config.bins.count, Output::silent, config.value_heads)),
-      slow_values_(slow_scope_, head(latent_ + inputs.actions, config.bins.count, Output::silent, config.value_heads)),
-      policy_(root / "policy", head(latent_, 2 * inputs.actions, Output::linear)) {
+      dynamics_(root / "world/dynamics", head(latent_ + spaces.actions, latent_, Output::normed)),
+      reward_(root / "world/reward", head(latent_ + spaces.actions, config.bins.count, Output::silent)),
+      values_(root / "world/value",
+              head(latent_ + spaces.actions, config.bins.count, Output::silent, config.value_heads)),
+      slow_values_(root / "slow_value",
+                   head(latent_ + spaces.actions, config.bins.count, Output::silent, config.value_heads)),
+      policy_(root / "policy", head(latent_, 2 * spaces.actions, Output::linear)),
+      slow_copy_(root / "slow_value", root / "world/value") {
   if (latent_ % config.group != 0) {
     throw InputError(fmt::format("latent.group {} does not divide the latent's width of {}; change it or {}",
                                  config.group, latent_, pixel_encoder_ ? "encoder.channels" : "latent.width"));
   }
   if (!pixel_encoder_) {
     state_encoder_.emplace(root / "world/encoder",
-                           Network::Config{{inputs.state_size, config.encoder_units, latent_}, Output::normed});
+                           Network::Config{{spaces.state_size, config.encoder_units, latent_}, Output::normed});
   }
   if (config.continue_head) continue_.emplace(root / "world/continue", head(latent_, 1, Output::linear));
-  slow_scope_.freeze();
-  const std::vector<Param> slow = slow_scope_.parameters(), online = value_scope_.parameters();
-  for (size_t index = 0; index < slow.size(); ++index) slow[index].variable().write(online[index].variable().read());
 }
 
 Network::Config TdmpcModel::head(int64_t inputs, int64_t outputs, Output output, int64_t members) const {
@@ -93,10 +90,6 @@ std::vector<ValuePair> TdmpcModel::draw_pairs(Heads heads, int64_t count, const 
   for (int64_t pair = 0; pair < count; ++pair)
     pairs.push_back({drawn.slice_members(2 * pair, 2 * pair + 2), config_.bins});
   return pairs;
-}
-
-void TdmpcModel::move_slow_values(double fraction) const {
-  move_towards(slow_scope_.parameters(), value_scope_.parameters(), fraction);
 }
 
 }  // namespace bricks

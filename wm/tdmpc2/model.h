@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "nn/distributions.h"
+#include "wm/spaces.h"
 #include "wm/tdmpc2/network.h"
 #include "wm/tdmpc2/pixel_encoder.h"
 
@@ -17,11 +18,6 @@ struct TdmpcModelConfig {
   Bins bins;
   double min_log_deviation = 0, max_log_deviation = 0;
   bool continue_head = false;  // Without one, no plan is expected to end its episode.
-};
-
-// What the model is shown: frames, or with a state size, state vectors.
-struct TdmpcInputs {
-  int64_t frame_size = 0, state_size = 0, actions = 0;
 };
 
 // Two of the Q heads.
@@ -43,7 +39,7 @@ class TdmpcModel {
   };
 
   // Makes "world", "policy" and the frozen "slow_value" under `root`. Throws InputError if the sizes do not fit.
-  TdmpcModel(const Scope& root, const TdmpcModelConfig& config, const TdmpcInputs& inputs);
+  TdmpcModel(const Scope& root, const TdmpcModelConfig& config, const Spaces& spaces);
 
   // z = h(s), of stacked frames u8 [..., H, W, 3 frames] or of state vectors [..., S].
   Tensor encode(const Tensor& observation, const RandomKey& key) const;
@@ -57,17 +53,17 @@ class TdmpcModel {
 
   // Random pairs of different heads. Their weights are gathered together, and only they are ever evaluated.
   std::vector<ValuePair> draw_pairs(Heads heads, int64_t count, const RandomKey& key) const;
-  void move_slow_values(double fraction) const;
+  void move_slow_values(double rate) const { slow_copy_.follow(rate); }
 
  private:
   Network::Config head(int64_t inputs, int64_t outputs, Network::Output output, int64_t members = 0) const;
 
   TdmpcModelConfig config_;
-  Scope value_scope_, slow_scope_;
   std::optional<PixelEncoder> pixel_encoder_;
   std::optional<Network> state_encoder_, continue_;
   int64_t latent_;
   Network dynamics_, reward_, values_, slow_values_, policy_;
+  SlowCopy slow_copy_;
 };
 
 }  // namespace bricks

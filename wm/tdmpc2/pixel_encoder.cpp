@@ -4,8 +4,7 @@
 
 #include <cmath>
 
-#include "nn/functions.h"
-#include "tensor/device.h"
+#include "wm/codecs.h"
 
 namespace bricks {
 namespace {
@@ -17,12 +16,6 @@ struct Stage {
 constexpr std::array<Stage, 4> kStages{{{7, 2}, {5, 2}, {3, 2}, {3, 1}}};
 constexpr int64_t kSmallestFrame = 39;      // Leaves one pixel after the last stage.
 constexpr int64_t kExactIndices = 1 << 24;  // Pixel numbers are computed as floats.
-
-// A GPU's tensor cores want channel counts that are multiples of 8, so there zeros fill them up.
-Tensor aligned(const Tensor& x, int axis) {
-  const int64_t missing = -x.extent(axis) & 7;
-  return missing > 0 && current_device()->target().gpu ? pad(x, axis, 0, missing) : x;
-}
 
 }  // namespace
 
@@ -83,9 +76,9 @@ Tensor PixelEncoder::operator()(const Tensor& stacks, const RandomKey& key) cons
   const Label label(path_);
   return with_one_batch_axis(stacks, 3, [&](const Tensor& images) {
     // Aligned before the shift, which then moves each pixel as one wide word.
-    Tensor x = random_shift(aligned(images, 3), shift_, key) * (1 / 255.f) - 0.5f;
+    Tensor x = unit_pixels(random_shift(aligned_for_gpu(images, 3), shift_, key)) - 0.5f;
     for (const Layer& layer : layers_) {
-      x = convolve(aligned(x, 3), aligned(layer.weight, 2), layer.stride, 0) + layer.bias;
+      x = convolve(aligned_for_gpu(x, 3), aligned_for_gpu(layer.weight, 2), layer.stride, 0) + layer.bias;
       if (&layer != &layers_.back()) x = relu(x);
     }
     return flatten(permute(x, {0, 3, 1, 2}), 1);  // Channel first, which decides what SimNorm groups together.
