@@ -1,6 +1,8 @@
 # `make` builds build/bricks and build/tests. docs/building.md explains every target and option.
 
-BUILD ?= build
+# Conda's compilers export a BUILD of their own, and CXXFLAGS that would undo ARCH and the loops' -O3.
+BUILD := build
+override CXXFLAGS := $(filter-out -march=nocona -mtune=haswell -O2,$(CXXFLAGS))
 DEPS ?= build/deps
 ARCH ?= native
 WERROR ?= -Werror

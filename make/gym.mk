@@ -10,5 +10,5 @@ $(BUILD)/gym-venv/ready: make/gym.mk
 
 .PHONY: gym-check
 gym-check: all $(BUILD)/gym-venv/ready
-	BRICKS_PYTHON=$(abspath $(GYM_PYTHON)) PYTHONPATH=$(CURDIR)/tests/envs PYTHONDONTWRITEBYTECODE=1 \
+	BRICKS_PYTHON="$(abspath $(GYM_PYTHON))" PYTHONPATH="$(CURDIR)/tests/envs" PYTHONDONTWRITEBYTECODE=1 \
 	  $(BUILD)/tests -ts=gym --no-skip $(ARGS)
