@@ -145,9 +145,14 @@ std::unique_ptr<Environment> gym_environment(const std::string& id, const Enviro
 }
 
 Senses gym_senses(const std::string& id, EnvironmentOptions options) {
+  static std::mutex mutex;
+  static std::map<std::pair<std::string, std::string>, Senses> known;  // A sweep asks for each of its runs.
+  const std::lock_guard lock(mutex);
+  const std::pair key(id, options.gym.arguments);
+  if (const auto found = known.find(key); found != known.end()) return found->second;
   options.renders = false;
   const Description description = GymEnvironment(id, options).description();
-  return {.pixels = description.has_image != 0, .state = description.state_size > 0};
+  return known[key] = {.pixels = description.has_image != 0, .state = description.state_size > 0};
 }
 
 }  // namespace bricks
