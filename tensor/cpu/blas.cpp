@@ -3,11 +3,11 @@
 #include <cblas.h>
 
 #include <algorithm>
-#include <array>
 #include <chrono>
 #include <cstdlib>
 #include <mutex>
 
+#include "tensor/cpu/few_rows.h"
 #include "tensor/cpu/pool.h"
 
 // OpenBLAS's own, in builds that choose their kernels at run time.
@@ -34,34 +34,21 @@ void prepare_openblas() {
   });
 }
 
-// c += a b for one row, as in acting. OpenBLAS would first pack b, which takes four times as long as reading it. The
-// rows of b that meet a zero, such as most of those under a one-hot latent, are not read at all.
-void add_weighted_rows(int64_t n, int64_t k, MatrixView a, MatrixView b, float* c) {
-  constexpr int kTogether = 8;  // Memory delivers several streams faster than one.
-  for (int64_t row = 0; row < k;) {
-    std::array<float, kTogether> weights{};
-    std::array<const float*, kTogether> rows{};
-    rows.fill(b.from(row, 0).data);
-    for (int count = 0; count < kTogether && row < k; ++row) {
-      if (*a.from(0, row).data == 0) continue;
-      weights[count] = *a.from(0, row).data;
-      rows[count++] = b.from(row, 0).data;
-    }
-#pragma omp simd
-    for (int64_t column = 0; column < n; ++column) {
-      float total = c[column];
-      for (int index = 0; index < kTogether; ++index) total += weights[index] * rows[index][column];
-      c[column] = total;
-    }
-  }
+// Whether our own loops are the quicker. Up to a million terms, OpenBLAS copies nothing either.
+bool has_few_rows([[maybe_unused]] int64_t m, [[maybe_unused]] int64_t n, [[maybe_unused]] int64_t k) {
+#ifdef __AVX512F__
+  return m <= 256 && n >= 32 && m * n * k > 1'000'000;
+#else
+  return false;
+#endif
 }
 
 }  // namespace
 
 void sgemm(int64_t m, int64_t n, int64_t k, MatrixView a, MatrixView b, float* c, int64_t c_leading, bool accumulate) {
-  if (m == 1 && !b.transposed) {
-    if (!accumulate) std::fill_n(c, n, 0.f);
-    return add_weighted_rows(n, k, a, b, c);
+  if (!b.transposed && (m == 1 || (!a.transposed && has_few_rows(m, n, k)))) {
+    for (int64_t row = 0; row < m && !accumulate; ++row) std::fill_n(c + row * c_leading, n, 0.f);
+    return m == 1 ? cpu::add_one_row_product(n, k, a, b, c) : cpu::add_few_rows_product(m, n, k, a, b, c, c_leading);
   }
   prepare_openblas();
   auto order = [](const MatrixView& matrix) { return matrix.transposed ? CblasTrans : CblasNoTrans; };

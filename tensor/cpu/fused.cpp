@@ -1,12 +1,22 @@
 #include "tensor/cpu/fused.h"
 
 #include <algorithm>
+#include <numeric>
 
 namespace bricks::cpu {
 namespace {
 
 constexpr int64_t kTileSize = 512;         // Floats: twenty such registers fit a 48 KB cache.
 constexpr int64_t kLeastTaskWork = 40000;  // Positions x instructions that repay handing them to another thread.
+
+// Value::lasts of a load. A bias is the same in every tile, and a group norm's statistics throughout an image.
+int64_t tiles_alike(const Layout& rows, int64_t tile_rows) {
+  const auto tiles = rows.split(tile_rows);
+  if (!tiles) return 1;
+  if (tiles->first.is_uniform()) return 0;
+  const Layout::Axis fastest = tiles->first.axes().back();
+  return fastest.stride == 0 ? fastest.extent : 1;
+}
 
 }  // namespace
 
@@ -28,8 +38,7 @@ FusedKernel::FusedKernel(const Kernel& kernel)
       const Layout rows = instruction.layout.split(width_).value().first;
       value.access = Access(value.per_row ? rows : instruction.layout,
                             value.op == Op::iota ? DType::i32 : kernel.inputs[value.input]);
-      const auto tiles = rows.split(tile_rows_);
-      value.invariant = rows.is_uniform() || (!run_length_ && tiles && tiles->first.is_uniform());
+      value.lasts = rows.is_uniform() ? 0 : run_length_ ? 1 : tiles_alike(rows, tile_rows_);
     }
     if (is_formula(value.op)) value.loop = formula_loop(value.op);
     numbers.push_back(add(std::move(value)));
@@ -47,7 +56,8 @@ FusedKernel::FusedKernel(const Kernel& kernel)
 
 int FusedKernel::add(Value value) {
   if (value.op != Op::buffer && value.op != Op::iota) {
-    value.invariant = std::ranges::all_of(value.arguments, [&](int argument) { return values_[argument].invariant; });
+    value.lasts = 0;
+    for (int argument : value.arguments) value.lasts = std::gcd(value.lasts, values_[argument].lasts);
   }
   values_.push_back(std::move(value));
   return static_cast<int>(values_.size()) - 1;
@@ -74,12 +84,12 @@ void FusedKernel::assign_registers() {
     Value& value = values_[index];
     for (int number : value.arguments) {
       const Value& argument = values_[number];
-      if (last_use[number] != index || argument.invariant || argument.is_stored) continue;
+      if (last_use[number] != index || argument.lasts != 1 || argument.is_stored) continue;
       unused[argument.per_row].push_back(argument.offset);
       last_use[number] = 0;  // It may be another argument too.
     }
     std::vector<int64_t>& spare = unused[value.per_row];
-    if (value.invariant || spare.empty()) {
+    if (value.lasts != 1 || spare.empty()) {
       value.offset = new_register(value.per_row);
     } else {
       value.offset = spare.back();
@@ -142,7 +152,7 @@ void FusedKernel::run_rows(const Launch& launch, int64_t first_row, int64_t end_
     const int64_t rows = std::min(tile_rows_, end_row - row);
     for (size_t index = 0; index < values_.size(); ++index) {
       const Value& value = values_[index];
-      if (!value.invariant || row == first_row)
+      if (value.lasts == 1 || row == first_row || (value.lasts > 1 && row / tile_rows_ % value.lasts == 0))
         known[index] = compute(value, launch, row, rows, known, registers + value.offset);
     }
     for (const Store& store : stores_) {

@@ -18,8 +18,8 @@ class FusedKernel {
   struct Value {
     Op op;  // As in Kernel::Instruction, or broadcast: a value of each row, spread along it.
     std::vector<int> arguments = {};
-    bool per_row = false;    // One float for each row rather than for each position.
-    bool invariant = false;  // The same in every tile.
+    bool per_row = false;  // One float for each row rather than for each position.
+    int64_t lasts = 1;     // It stays the same over each run of so many tiles, or if 0, over all.
     bool is_stored = false;
     int input = -1;
     uint32_t bits = 0;

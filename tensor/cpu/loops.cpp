@@ -7,8 +7,6 @@
 namespace bricks::cpu {
 namespace {
 
-using Vector = float __attribute__((vector_size(kLanes * sizeof(float)), aligned(4), may_alias));
-
 template <float (*kFormula)(float, float, float)>
 void apply(int64_t count, float* result, const float* a, const float* b, const float* c) {
 #pragma omp simd simdlen(kLanes)
@@ -28,9 +26,8 @@ void reduce(const float* values, int64_t rows, int64_t width, float* result) {
   const int64_t whole = (width - 1) / kLanes * kLanes;
   const auto in_row = Vector{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15} < static_cast<float>(width - whole);
   for (int64_t row = 0; row < rows; ++row, values += width) {
-    Vector total = in_row ? *reinterpret_cast<const Vector*>(values + whole) : nothing;
-    for (int64_t column = 0; column < whole; column += kLanes)
-      combine(total, *reinterpret_cast<const Vector*>(values + column));
+    Vector total = in_row ? vector_at(values + whole) : nothing;
+    for (int64_t column = 0; column < whole; column += kLanes) combine(total, vector_at(values + column));
     auto half = __builtin_shufflevector(total, total, 0, 1, 2, 3, 4, 5, 6, 7);
     combine(half, __builtin_shufflevector(total, total, 8, 9, 10, 11, 12, 13, 14, 15));
     auto quarter = __builtin_shufflevector(half, half, 0, 1, 2, 3);

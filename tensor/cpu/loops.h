@@ -9,6 +9,10 @@
 namespace bricks::cpu {
 
 constexpr int64_t kLanes = 16;
+using Vector = float __attribute__((vector_size(kLanes * sizeof(float)), aligned(4), may_alias));
+
+inline Vector& vector_at(float* values) { return *reinterpret_cast<Vector*>(values); }
+inline const Vector& vector_at(const float* values) { return *reinterpret_cast<const Vector*>(values); }
 
 // result[i] = formula(a[i], b[i], c[i]). The result may be one of the operands.
 using FormulaLoop = void (*)(int64_t count, float* result, const float* a, const float* b, const float* c);

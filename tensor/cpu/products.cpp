@@ -1,9 +1,9 @@
 #include "tensor/cpu/products.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "tensor/cpu/blas.h"
+#include "tensor/cpu/loops.h"
 
 namespace bricks::cpu {
 namespace {
@@ -11,51 +11,54 @@ namespace {
 int64_t pieces_of(int64_t count, int64_t piece) { return (count + piece - 1) / piece; }
 
 // A convolution as a product: each output pixel is a row of kernel x kernel x inputs image values, its patch. Patches
-// are made for a few images at a time, so that they never leave the cache.
+// are made for a few rows of output pixels at a time, so that they never leave the cache. Those rows are numbered on
+// from one image to the next.
 class Patches {
  public:
-  explicit Patches(const Convolution& shape)
-      : shape_(shape),
-        pixels(shape.output_height() * shape.output_width()),
-        width(shape.kernel * shape.kernel * shape.inputs),
-        image_size(shape.height * shape.width * shape.inputs) {}
+  explicit Patches(const Convolution& shape) : shape_(shape), width(shape.kernel * shape.kernel * shape.inputs) {}
 
-  void extract(const float* images, int64_t count, float* patches) const {
-    const int64_t line = shape_.kernel * shape_.inputs;
-    for_each_line(count, [&](int64_t patch, int64_t image, int64_t first, int64_t end) {
-      if (end - first < line) std::fill_n(patches + patch, line, 0.f);
-#pragma omp simd
-      for (int64_t index = first; index < end; ++index) patches[patch + index] = images[image + index];
+  // Lines may be short, so it copies whole vectors. What spills over is overwritten, or lies past the last patch.
+  void extract(const float* images, int64_t first_row, int64_t end_row, float* patches) const {
+    const int64_t line = shape_.kernel * shape_.inputs, last_vector = shape_.batch * image_size() - kLanes;
+    for_each_line(first_row, end_row, [=](int64_t patch, int64_t image, int64_t first, int64_t end) {
+      for (int64_t index = 0; index < first; index += kLanes) vector_at(patches + patch + index) = Vector{};
+      if (image + end <= last_vector) {
+        for (int64_t index = first; index < end; index += kLanes)
+          vector_at(patches + patch + index) = vector_at(images + image + index);
+      } else {
+        for (int64_t index = first; index < end; ++index) patches[patch + index] = images[image + index];
+      }
+      for (int64_t index = end; index < line; index += kLanes) vector_at(patches + patch + index) = Vector{};
     });
   }
 
-  // The adjoint of extract.
-  void overlap(const float* patches, int64_t count, float* images) const {
-    std::fill_n(images, count * image_size, 0.f);
-    for_each_line(count, [&](int64_t patch, int64_t image, int64_t first, int64_t end) {
+  // The adjoint of extract, for the rows of whole images.
+  void overlap(const float* patches, int64_t first_row, int64_t end_row, float* images) const {
+    const int64_t height = shape_.output_height();
+    std::fill(images + first_row / height * image_size(), images + end_row / height * image_size(), 0.f);
+    for_each_line(first_row, end_row, [=](int64_t patch, int64_t image, int64_t first, int64_t end) {
 #pragma omp simd
       for (int64_t index = first; index < end; ++index) images[image + index] += patches[patch + index];
     });
   }
 
  private:
-  // One row of a patch is contiguous in the image too. Visits (its index in the patches, its index in the images, and
-  // the range of it that is not padding).
+  int64_t image_size() const { return shape_.height * shape_.width * shape_.inputs; }
+
+  // One line of a patch is contiguous in the image too. Visits (its index in the patches, its index in the images, and
+  // the range of it that is not padding), in order.
   template <class Visitor>
-  void for_each_line(int64_t count, const Visitor& visit) const {
+  void for_each_line(int64_t first_row, int64_t end_row, const Visitor visit) const {
     const auto [pass, batch, height, image_width, inputs, outputs, kernel, stride, padding, type] = shape_;
     const int64_t output_height = shape_.output_height(), output_width = shape_.output_width();
     int64_t patch = 0;
-    for (int64_t image = 0; image < count; ++image) {
-      for (int64_t row = 0; row < output_height; ++row) {
-        for (int64_t column = 0; column < output_width; ++column) {
-          const int64_t top = row * stride - padding, left = column * stride - padding;
-          const int64_t first = std::max<int64_t>(-left, 0) * inputs,
-                        end = std::min(kernel, image_width - left) * inputs;
-          for (int64_t y = top; y < top + kernel; ++y, patch += kernel * inputs) {
-            visit(patch, ((image * height + y) * image_width + left) * inputs, first,
-                  y >= 0 && y < height ? end : first);
-          }
+    for (int64_t row = first_row; row < end_row; ++row) {
+      const int64_t image = row / output_height, top = row % output_height * stride - padding;
+      for (int64_t column = 0; column < output_width; ++column) {
+        const int64_t left = column * stride - padding, first = std::clamp<int64_t>(-left, 0, kernel) * inputs,
+                      end = std::clamp<int64_t>(image_width - left, 0, kernel) * inputs;
+        for (int64_t y = top; y < top + kernel; ++y, patch += kernel * inputs) {
+          visit(patch, ((image * height + y) * image_width + left) * inputs, first, y >= 0 && y < height ? end : first);
         }
       }
     }
@@ -64,16 +67,27 @@ class Patches {
   Convolution shape_;
 
  public:
-  const int64_t pixels, width, image_size;
+  const int64_t width;
 };
+
+// Rows of output pixels. The patches of an image overlap, so those that add to it are not shared out.
+int64_t rows_per_tile(const Convolution& convolution, int64_t patch_width) {
+  const int64_t height = convolution.output_height();
+  const int64_t rows = pieces_of(std::max<int64_t>(256, 32768 / patch_width), convolution.output_width());
+  if (rows < height && convolution.pass != Op::convolve_input) return rows;
+  return std::max<int64_t>(1, rows / height) * height;
+}
 
 }  // namespace
 
 void multiply(const Product& product, const float* a, const float* b, float* output, ThreadPool& pool) {
   // OpenBLAS packs both operands of every tile anew, so the tiles get larger as well as more numerous with the work.
+  // One row is quickest uncut. Its columns are summed each by itself, so cutting it for more threads changes no bit.
+  const bool stays_whole = product.m == 1 && !product.b.transposed && pool.threads() == 1;
   int64_t tile_rows = product.m, tile_columns = product.n;
   for (int64_t work = flops_of(product) / product.batch, tiles = product.batch;
-       work > (tiles == 1 ? 400'000 : 2'000'000 * tiles * tiles) && std::max(tile_rows, tile_columns) >= 32;
+       !stays_whole && work > (tiles == 1 ? 400'000 : 2'000'000 * tiles * tiles) &&
+       std::max(tile_rows, tile_columns) >= 32;
        tiles *= 2, work /= 2) {
     int64_t& longer = tile_rows >= tile_columns ? tile_rows : tile_columns;
     longer = pieces_of(longer, 32) * 16;
@@ -99,8 +113,8 @@ void convolve(const Convolution& convolution, const float* first, const float* s
               ThreadPool& pool) {
   const Patches patches(convolution);
   const int64_t outputs = convolution.outputs, weight_size = patches.width * outputs;
-  const int64_t images_per_tile = std::max<int64_t>(1, std::max<int64_t>(256, 32768 / patches.width) / patches.pixels);
-  const int64_t tiles = pieces_of(convolution.batch, images_per_tile);
+  const int64_t all_rows = convolution.batch * convolution.output_height(), across = convolution.output_width();
+  const int64_t tile_rows = rows_per_tile(convolution, patches.width), tiles = pieces_of(all_rows, tile_rows);
 
   // The weight's gradient is summed within groups of tiles, and then over the groups in order.
   const bool sums = convolution.pass == Op::convolve_weight;
@@ -110,23 +124,22 @@ void convolve(const Convolution& convolution, const float* first, const float* s
   float* group_sums = kept_sums.data();
 
   pool.for_each(tasks, [&](int64_t task) {
-    float* lines = scratch(images_per_tile * patches.pixels * patches.width);
+    float* lines = scratch(tile_rows * across * patches.width + kLanes);
     for (int64_t tile = task * tiles_per_task; tile < std::min(tiles, (task + 1) * tiles_per_task); ++tile) {
-      const int64_t image = tile * images_per_tile, count = std::min(images_per_tile, convolution.batch - image);
-      const int64_t rows = count * patches.pixels, in_images = image * patches.image_size,
-                    in_outputs = image * patches.pixels * outputs;
+      const int64_t first_row = tile * tile_rows, end_row = std::min(first_row + tile_rows, all_rows);
+      const int64_t pixels = (end_row - first_row) * across, in_outputs = first_row * across * outputs;
       if (convolution.pass == Op::convolve_input) {
-        sgemm(rows, patches.width, outputs, {first + in_outputs, outputs}, {second, outputs, true}, lines,
+        sgemm(pixels, patches.width, outputs, {first + in_outputs, outputs}, {second, outputs, true}, lines,
               patches.width);
-        patches.overlap(lines, count, output + in_images);
+        patches.overlap(lines, first_row, end_row, output);
         continue;
       }
-      patches.extract(first + in_images, count, lines);
+      patches.extract(first, first_row, end_row, lines);
       if (sums) {
-        sgemm(patches.width, outputs, rows, {lines, patches.width, true}, {second + in_outputs, outputs},
+        sgemm(patches.width, outputs, pixels, {lines, patches.width, true}, {second + in_outputs, outputs},
               group_sums + task * weight_size, outputs, tile > task * tiles_per_task);
       } else {
-        sgemm(rows, outputs, patches.width, {lines, patches.width}, {second, outputs}, output + in_outputs, outputs);
+        sgemm(pixels, outputs, patches.width, {lines, patches.width}, {second, outputs}, output + in_outputs, outputs);
       }
     }
   });

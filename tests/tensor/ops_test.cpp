@@ -1,5 +1,6 @@
 #include <limits>
 
+#include "tensor/node.h"
 #include "tensor/random.h"
 #include "tests/tensor/support.h"
 
@@ -138,6 +139,53 @@ TEST_SUITE("tensor") {
       const double rounding = distance(matmul(a, b).floats(), expected);
       CHECK((rounding > 1e-5 && rounding < 6e-3));
     }
+  }
+
+  TEST_CASE("products of few rows with a large weight equal plain loops") {
+    Dice dice(4);
+    // Every remainder of the rows by 6, and of the columns' vectors by 4; whole and partial last vectors.
+    for (const auto& [m, k, n] : std::vector<std::array<int64_t, 3>>{{1, 700, 333},
+                                                                     {2, 3001, 400},
+                                                                     {3, 2100, 330},
+                                                                     {16, 1000, 160},
+                                                                     {13, 900, 200},
+                                                                     {17, 1300, 112},
+                                                                     {60, 500, 90}}) {
+      Array left = dice.array({m, k + 5});
+      for (float& value : left.as<float>()) value = value < -0.5f ? 0 : value;  // One row skips its zeros.
+      const Array right = dice.array({k, n + 3});
+      const std::span<const float> a = left.as<float>(), b = right.as<float>();
+      Floats expected(m * n);
+      for (int64_t index = 0; index < m * n; ++index) {
+        double total = 0;
+        for (int64_t term = 0; term < k; ++term)
+          total += double{a[index / n * (k + 5) + term]} * b[term * (n + 3) + index % n];
+        expected[index] = static_cast<float>(total);
+      }
+      CHECK(distance(matmul(slice(Tensor(left), 1, 0, k), slice(Tensor(right), 1, 0, n)).floats(), expected) < 1e-6);
+    }
+  }
+
+  TEST_CASE("convolutions of images that are too large for one tile equal their definitions") {
+    Dice dice(5);
+    const Tensor x = dice.tensor({2, 23, 21, 7}), weight = dice.tensor({5, 5, 7, 2});
+    const Tensor y = convolve(x, weight, 1, 2), z = convolve_transposed(y, transpose(weight), 1, 2);
+    CHECK(distance(y.floats(), convolved_by_hand(x, weight, y.shape(), 1, 2, false)) < 1e-6);
+    CHECK(distance(z.floats(), convolved_by_hand(y, transpose(weight), z.shape(), 1, 2, true)) < 1e-6);
+    // y is linear in the weight, so <dL/dw, w> = <y, y> for L = <y, y> / 2.
+    const Tensor slope = make_node({Op::convolve_weight, DType::f32, weight.shape(), {1, 2}}, {x, y});
+    CHECK(sum(slope * weight).item() == doctest::Approx(sum(square(y)).item()).epsilon(1e-5));
+  }
+
+  TEST_CASE("a value that is the same over several tiles is renewed when it changes") {
+    Dice dice(6);
+    const Tensor x = dice.tensor({6, 3, 128, 8}), by_image = dice.tensor({6, 1, 1, 8}),
+                 by_band = dice.tensor({6, 3, 1, 1});
+    const Floats values = x.floats(), images = by_image.floats(), bands = by_band.floats();
+    Floats expected;
+    for (size_t index = 0; index < values.size(); ++index)
+      expected.push_back(values[index] + images[index / 3072 * 8 + index % 8] * bands[index / 1024]);
+    CHECK(distance((x + by_image * by_band).floats(), expected) < 1e-6);
   }
 
   TEST_CASE("convolutions equal their definitions, in the GPU's rewritten form too") {
