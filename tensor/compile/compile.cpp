@@ -105,7 +105,7 @@ Compiled compile(const Compiled::Step& step, const NamedArrays& examples) {
     assignments.push_back({uses[index].before.node(), roots[results.size() + index].node()});
     state.assigned.push_back(uses[index].before->buffer);
   }
-  Schedule steps = schedule(roots);
+  Schedule steps = schedule(roots, state.device->target());
   for (const Tensor& node : steps.nodes) {
     if (node->op == Op::buffer) state.read.push_back(node->buffer);
   }

@@ -85,6 +85,29 @@ NodeSet necessarily_stored(const Tensors& nodes, const Tensors& roots) {
   return stored;
 }
 
+// A residual stream is the sum of all layers so far, and every layer reads it. Recomputed each time, it would cost the
+// square of the depth. So a value with several readers is stored once it draws on this many products of its own size.
+void store_long_sums(const Tensors& nodes, NodeSet& stored) {
+  constexpr size_t kTerms = 3;
+  std::unordered_map<const Node*, int> readers;
+  for (const Tensor& node : nodes) {
+    for (const Tensor& input : node->inputs) ++readers[input.node()];
+  }
+  std::unordered_map<const Node*, NodeSet> terms;
+  for (const Tensor& node : nodes) {
+    NodeSet& own = terms[node.node()];
+    if (!stored.contains(node.node()) && !is_in_memory(node->op)) {
+      for (const Tensor& input : node->inputs) {
+        if (input.size() != node.size() || own.size() >= kTerms) continue;
+        own.insert(terms[input.node()].begin(), terms[input.node()].end());
+      }
+    }
+    const bool is_long = own.size() >= kTerms && readers[node.node()] > 1 && is_formula(node->op);
+    if (is_long) stored.insert(node.node());
+    if (is_long || is_standalone(node->op)) own = {node.node()};
+  }
+}
+
 // The kernels for each stored node. They recompute all that is not stored, which keeps a norm and its activation out
 // of memory, in the backward pass too. What does not fit a kernel is stored as well, until nothing more is.
 std::unordered_map<const Node*, std::vector<Draft>> draft_kernels(const Tensors& nodes, NodeSet& stored) {
@@ -169,9 +192,10 @@ Kernel copy_kernel(const Node& node) {
   return draft.kernel();
 }
 
-Schedule schedule(const Tensors& roots) {
+Schedule schedule(const Tensors& roots, const Target& target) {
   Tensors nodes = execution_order(roots);
   NodeSet stored = necessarily_stored(nodes, roots);
+  if (!target.gpu) store_long_sums(nodes, stored);
   auto drafts = draft_kernels(nodes, stored);
   Sequence sequence;
   for (const Tensor& node : nodes) {

@@ -19,7 +19,7 @@ struct Schedule {
 };
 
 // Decides which nodes are stored, and fuses the work between them into as few kernels as it can.
-Schedule schedule(const Tensors& roots);
+Schedule schedule(const Tensors& roots, const Target& target);
 
 // A kernel that copies the node's elements from its one input to its one output.
 Kernel copy_kernel(const Node& node);

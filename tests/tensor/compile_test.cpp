@@ -77,13 +77,32 @@ TEST_SUITE("tensor") {
     CHECK(compile([&](const NamedTensors&) { return NamedTensors{{"y", chain}}; }).cost().bytes < 4 * x->bytes());
   }
 
+  TEST_CASE("a residual stream costs each layer the same, however deep it is") {
+    const auto bytes_moved = [](int layers) {
+      Dice dice(1);
+      Tensor stream = dice.tensor({256, 32});
+      for (int layer = 0; layer < layers; ++layer) stream = stream + matmul(normalize(stream), dice.tensor({32, 32}));
+      int64_t bytes = 0;
+      for (const ProfileEntry& entry : compile([&](const NamedTensors&) {
+                                         return NamedTensors{{"y", stream}};
+                                       }).profile())
+        bytes += entry.bytes;
+      return bytes;
+    };
+    CHECK(bytes_moved(30) - bytes_moved(20) == bytes_moved(20) - bytes_moved(10));
+  }
+
   TEST_CASE("results do not depend on the number of threads") {
     auto run = [](int threads) {
       const DeviceScope scope(cpu_device(threads));
       Dice dice(1);
       const Tensor features = normalize(convolve(dice.tensor({40, 16, 16, 5}), dice.tensor({4, 4, 5, 24}), 2, 1));
       const Tensor rows = reshape(features, {-1, 96});
-      return (matmul(transpose(rows), rows) + sum(exp(rows), 0) + sum(rows)).array();
+      const Tensor weight = dice.tensor({700, 1003});
+      const Tensor few_rows = matmul(dice.tensor({9, 700}), weight), one_row = matmul(dice.tensor({1, 700}), weight);
+      return concat({flatten(matmul(transpose(rows), rows) + sum(exp(rows), 0) + sum(rows)), flatten(few_rows),
+                     flatten(one_row)})
+          .array();
     };
     CHECK(run(1) == run(5));
   }
