@@ -118,23 +118,14 @@ ExportedPolicy::ExportedPolicy(Safetensors content, int threads) { load(std::mov
 void ExportedPolicy::load(Safetensors content, int threads) {
   expect_policy(content);
   const DeviceScope device(cpu_device(threads));
-  for (const auto& [name, array] : content.arrays) {
-    if (name.starts_with(kMemory)) memory_[name] = Variable(first_memory_[name] = array);
-  }
   const SavedGraph graph{content.metadata["graph"], std::move(content.arrays)};
   arguments_ = graph.examples();
-  std::erase_if(arguments_, [&](const auto& entry) { return memory_.contains(entry.first); });
+  for (const auto& [name, array] : graph.arrays) {
+    if (name.starts_with(kMemory)) arguments_[name] = first_memory_[name] = array;
+  }
   arguments_.try_emplace("is_first", DType::f32, Shape{1});  // Not every agent reads these two.
   arguments_.try_emplace("seed", DType::i32, Shape{});
-
-  act_ = compile(
-      [&](NamedTensors arguments) {
-        for (const auto& [name, part] : memory_) arguments[name] = part.value();
-        const NamedTensors results = graph(arguments);
-        for (const auto& [name, part] : memory_) part.assign(results.at(name));
-        return NamedTensors{{"action", results.at("action")}};
-      },
-      arguments_);
+  act_ = compile(std::cref(graph), arguments_);
 
   const nlohmann::json spec = nlohmann::json::parse(content.metadata["spec"]);
   const auto width = [&](const char* key) { return arguments_.contains(key) ? arguments_[key].shape().at(1) : 0; };
@@ -149,7 +140,7 @@ void ExportedPolicy::load(Safetensors content, int threads) {
 }
 
 void ExportedPolicy::reset() {
-  for (const auto& [name, part] : memory_) part.write(first_memory_.at(name));
+  for (const auto& [name, first] : first_memory_) arguments_.at(name) = first;
   arguments_.at("is_first").as<float>()[0] = 1;
   noise_ = Draws(seed_, Stream::evaluation, 1);  // As in Evaluator::run.
 }
@@ -170,7 +161,9 @@ std::vector<float> ExportedPolicy::act(const Sight& sight) {
   if (spec_.state_size > 0 && !is_finite(sight.state)) throw InputError("the state holds a NaN or an infinity");
 
   arguments_.at("seed").as<int32_t>()[0] = noise_.seed();
+  const std::scoped_lock lock(*act_mutex_);
   act_.run(arguments_);
+  for (const auto& [name, first] : first_memory_) arguments_.at(name) = act_.result(name);
   arguments_.at("is_first").as<float>()[0] = 0;
   std::vector<float> action = act_.result("action").floats();
   if (!is_finite(action)) throw Error("the policy's action is not finite; its weights or its input are out of range");

@@ -1,10 +1,11 @@
 #pragma once
 
+#include <mutex>
+
 #include "envs/environment.h"
 #include "rl/draws.h"
 #include "tensor/compile.h"
 #include "tensor/io/safetensors.h"
-#include "tensor/variable.h"
 
 namespace bricks {
 
@@ -17,7 +18,8 @@ struct Sight {
 };
 
 // A file from `bricks export DIR --policy FILE`, acting on the CPU. The file holds the computation as well as the
-// weights, so this needs neither the agent's code nor its task. Use an object from one thread at a time.
+// weights, so this needs neither the agent's code nor its task. Use an object from one thread at a time. A copy plays
+// its own episode, and shares the weights: on several threads, copies take turns.
 class ExportedPolicy {
  public:
   // Throws InputError, naming the file, unless it is an intact policy.
@@ -39,9 +41,9 @@ class ExportedPolicy {
   EnvironmentSpec spec_;
   int64_t seed_ = 0;
   Draws noise_{0, Stream::evaluation, 0};
-  NamedArrays first_memory_, arguments_;
-  std::map<std::string, Variable> memory_;  // What the agent carries from step to step.
+  NamedArrays first_memory_, arguments_;  // The arguments include the memory, which goes from step to step.
   Compiled act_;
+  std::shared_ptr<std::mutex> act_mutex_ = std::make_shared<std::mutex>();
 };
 
 // The content of a policy file: how `agent` acts in evaluation, with the weights that its actions depend on. `seed` is

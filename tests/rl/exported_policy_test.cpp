@@ -1,6 +1,7 @@
 #include "rl/exported_policy.h"
 
 #include <cmath>
+#include <thread>
 
 #include "rl/evaluation.h"
 #include "tensor/io/files.h"
@@ -120,6 +121,34 @@ TEST_SUITE("exported policies") {
 
   TEST_CASE("a prompted policy exports with its adapter") {
     check_export({{"agent", "modular"}, {"from", "unread"}, {"adapter", "literal"}, {"adapter.actions", "6"}});
+  }
+
+  TEST_CASE("copies of a policy play their own episodes, in turns or on threads") {
+    const Evaluated run({{"agent", "dreamer"}, {"observation", "state"}});
+    ExportedPolicy policy(run.exported(), 1), copy = policy;
+    for (const Moment& moment : run.moments) {
+      copy.act(sight_of(run.moments[0]));
+      CHECK(policy.act(sight_of(moment))[0] == doctest::Approx(moment.answer[0]).epsilon(1e-4));
+    }
+    policy.reset();
+    copy.reset();
+    const std::jthread other([&] { check_episode(copy, run.moments); });
+    check_episode(policy, run.moments);
+  }
+
+  TEST_CASE("policy files of an earlier release give the actions that they gave") {
+    const std::map<std::string, std::vector<float>> actions{{"bricks-wm", {-0.747831, -0.834418, 0.483228, 0.249157}},
+                                                            {"tdmpc2", {0.076761, 0.675533, 0.016532, 0.100287}}};
+    for (const auto& [agent, expected] : actions) {
+      ExportedPolicy policy(test_data("policies") / (agent + ".safetensors"));
+      std::vector<uint8_t> frame(element_count({policy.spec().frame_size, policy.spec().frame_size, 3}));
+      std::vector<float> state(policy.spec().state_size);
+      for (size_t step = 0; step < expected.size(); ++step) {
+        for (size_t index = 0; index < frame.size(); ++index) frame[index] = index * index / (step + 1) % 256;
+        for (size_t index = 0; index < state.size(); ++index) state[index] = static_cast<float>((index + step) % 5) - 2;
+        CHECK(std::abs(policy.act({frame, state})[0] - expected[step]) < 1e-4);
+      }
+    }
   }
 
   TEST_CASE("a wrong sight is refused and leaves no trace") {
