@@ -17,7 +17,7 @@ namespace fs = std::filesystem;
 
 bool is_file_of_kind(const fs::path& path, const std::string& kind) {
   try {
-    return read_safetensors(path).metadata.contains(kind + "_format");
+    return is_regular_file(path) && read_safetensors(path).metadata.contains(kind + "_format");
   } catch (const InputError&) {
     return false;
   }

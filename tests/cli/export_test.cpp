@@ -1,3 +1,5 @@
+#include <sys/stat.h>
+
 #include "rl/exported_policy.h"
 #include "rl/run_config.h"
 #include "tests/cli/command.h"
@@ -19,6 +21,8 @@ TEST_SUITE("export") {
     run_command(here, "export run --policy policy --json").json();
     CHECK(read_file(here / "policy") == first);
     check_refusal(here, "export run --policy run/checkpoint.safetensors", "is not a policy file");
+    REQUIRE(mkfifo((here / "pipe").c_str(), 0600) == 0);  // Looking into it would wait for ever.
+    check_refusal(here, "export run --policy pipe", "is not a policy file");
     check_refusal(here, "export run --policy absent/policy", "Cannot write");
     check_refusal(here, "export run --policy one --background other", "excludes");
     check_refusal(here, "export run", "needs --policy FILE or --background FILE");
