@@ -44,11 +44,12 @@ bool add_member(zip_t* archive, const std::string& name, const std::string& cont
          zip_file_set_mtime(archive, index, kFixedDate, 0) == 0;
 }
 
-// Grows with the data, since a damaged archive may claim any size. Stops once it has `enough` bytes.
+// Stops once it has `enough` bytes, for which there must be room.
 std::string member_content(zip_t* archive, int64_t index, size_t enough) {
   const std::unique_ptr<zip_file_t, decltype(&zip_fclose)> file(zip_fopen_index(archive, index, 0), zip_fclose);
   if (!file) throw InputError(zip_strerror(archive));
   std::string content;
+  content.reserve(enough);  // Takes no pages until the data arrive, so a size that is only claimed costs nothing.
   std::array<char, 1 << 16> block{};
   int64_t count = 0;
   while (content.size() < enough && (count = zip_fread(file.get(), block.data(), block.size())) > 0) {
