@@ -63,6 +63,11 @@ size_t run_length(TextView text, const Predicate& belongs) {
 class BytePairs final : public Speller {
  public:
   BytePairs(const Json& model, const Vocabulary& vocabulary) {
+    int32_t rank = 0;
+    for (const Json& merge : model.at("merges").get_ref<const Json::array_t&>()) {
+      const auto [left, right] = halves(merge);
+      merges_[{vocabulary[left], vocabulary[right]}] = {rank++, vocabulary[left + right]};
+    }
     // The vocabulary writes each byte as a visible character: its own in Latin-1, or else the next from U+0100.
     char32_t spare = 0x100;
     for (char32_t byte = 0; byte < 256; ++byte) {
@@ -71,18 +76,14 @@ class BytePairs final : public Speller {
       inner_[byte] = vocabulary[token];
       last_[byte] = vocabulary[token + "</w>"];
     }
-    int32_t rank = 0;
-    for (const Json& merge : model.at("merges").get_ref<const Json::array_t&>()) {
-      const auto [left, right] = halves(merge);
-      merges_[{vocabulary[left], vocabulary[right]}] = {rank++, vocabulary[left + right]};
-    }
   }
 
   Text normalize(TextView text) const override { return unicode::lower_case(unicode::composed(text)); }
 
   size_t word_length(TextView text) const override {
-    for (const TextView ending : {U"'s", U"'t", U"'re", U"'ve", U"'m", U"'ll", U"'d"}) {
-      if (text.starts_with(ending)) return ending.size();
+    for (const TextView word :
+         {U"'s", U"'t", U"'re", U"'ve", U"'m", U"'ll", U"'d", U"<|startoftext|>", U"<|endoftext|>"}) {
+      if (text.starts_with(word)) return word.size();
     }
     if (unicode::is_number(text[0])) return 1;
     if (unicode::is_letter(text[0])) return run_length(text, unicode::is_letter);
@@ -92,6 +93,11 @@ class BytePairs final : public Speller {
   }
 
   void spell(TextView word, Ids& ids) const override {
+    if (word.ends_with(U"oftext|>")) {  // Typed in capitals, it is no token, and is spelt as three words.
+      for (const TextView part : {word.substr(0, 2), word.substr(2, word.size() - 4), word.substr(word.size() - 2)})
+        spell(part, ids);
+      return;
+    }
     const std::string bytes = unicode::encode(word);
     Ids parts;
     for (const uint8_t byte : bytes) parts.push_back(parts.size() + 1 < bytes.size() ? inner_[byte] : last_[byte]);

@@ -71,6 +71,12 @@ TEST_CASE("tiny models agree with transformers, even on a GPU that multiplies in
   check_dinov2(tiny("dinov2"), recording("tiny"), 1e-4f);
 }
 
+TEST_CASE("CLIP's end token in capitals is a word of its own, as in the tokenizers package") {
+  const Tokenizer tokenizer = tiny("xclip").tokenizer(814);
+  CHECK(tokenizer("<|ENDOFTEXT|>!", 77) == std::vector{812, 27, 347, 524, 639, 69, 600, 87, 339, 91, 285, 256, 813});
+  CHECK(tokenizer("!<|ENDOFTEXT|>!", 77) == std::vector{812, 0, 27, 347, 524, 639, 69, 600, 87, 339, 91, 29, 256, 813});
+}
+
 TEST_SUITE("encoders" * doctest::skip()) {
   TEST_CASE("X-CLIP agrees with transformers") {
     check_xclip(PretrainedModel("microsoft/xclip-base-patch32"), recording("real"), 1e-3f);
