@@ -3,8 +3,8 @@
 #include "rl/language/captions.h"
 #include "rl/language/lexicon.h"
 #include "rl/rows.h"
-#include "tests/cli/command.h"
-#include "tests/rl/run_contents.h"
+#include "rl/trainer.h"
+#include "tests/cli/workplace.h"
 #include "wm/language/model.h"
 
 namespace bricks {
@@ -12,47 +12,39 @@ namespace {
 
 namespace fs = std::filesystem;
 
-const std::string kSizes = " --preset smoke --device cpu --action_repeat 40 ";
-
-// Four episodes of 26 rows in each of two folders, and a cache of its own.
-class Workplace {
- public:
-  Workplace() {
-    setenv("BRICKS_CACHE", (folder / "cache").c_str(), 1);
-    run("collect --policy random --episodes 4 --task walker_stand --out data/walker_stand" + kSizes);
-    run("collect --policy random --episodes 4 --task walker_stand --seed 1 --out data/floor" + kSizes);
-    write_atomically(folder / "data/floor/prompts.txt", "lying down\n");
-    fs::create_directory_symlink(test_data("pretrained/xclip"), folder / "tiny");
-  }
-  ~Workplace() { unsetenv("BRICKS_CACHE"); }
-
-  nlohmann::json run(const std::string& line) const { return run_command(folder, line + " --json").json(); }
-  void pretrain(const std::string& agent, const std::string& out, const std::string& options = "") const {
-    run("train --task walker_stand --data data --encoder tiny --embedding.width 16 --agent " + agent + " --out " + out +
-        kSizes + options);
-  }
-  NamedArrays arrays(const std::string& name) const {
-    return read_checkpoint(RunFolder{folder / name}.checkpoint()).arrays;
-  }
-
-  // Of the keys that both runs have under these prefixes, the modules in which they differ.
-  std::set<std::string> differences(const std::string& one, const std::string& other,
-                                    const std::vector<std::string>& prefixes = {""}) const {
-    const NamedArrays theirs = arrays(other);
-    std::set<std::string> modules;
-    for (const auto& [key, array] : arrays(one)) {
-      for (const std::string& prefix : prefixes) {
-        if (!key.starts_with(prefix) || !theirs.contains(key) || theirs.at(key) == array) continue;
-        modules.insert(key.substr(0, key.find('/', prefix.size())));
-      }
-    }
-    return modules;
-  }
-
-  TemporaryFolder folder;
-};
-
 using Modules = std::set<std::string>;
+
+// In both stages, such updates are counted and change no weight, and repeats end the run with the module named.
+void check_survives_overflow(const std::string& agent) {
+  const Workplace place;
+  place.pretrain(agent, "model", "--offline.updates 2 --not_finite_limit 3");
+  place.run("train --from model --out behaviour --offline.updates 2");
+  for (const std::string name : {"model", "behaviour"}) {
+    CAPTURE(name);
+    const RunFolder run{place.folder / name};
+    Checkpoint spoilt = read_checkpoint(run.checkpoint());
+    std::ranges::fill(spoilt.arrays.at("world/rssm/core/input/weight").as<float>(), 3e38f);
+    write_checkpoint(run.checkpoint(), spoilt);
+
+    Trainer trainer(RunConfig(read_settings(run.config())), spoilt.arrays);
+    trainer.restore(spoilt.arrays, {});
+    for (int update = 0; update < 2; ++update) trainer.update_offline();
+    CHECK(trainer.learner().take_metrics().at("train/not_finite") == 2);
+    std::string changed;
+    for (const auto& [key, variable] : trainer.agent().variables()) {
+      // The slow critic still follows the sound one.
+      const bool may_change = key == "updates" || key.ends_with("/skipped") || key.starts_with("slow_critic/");
+      changed += may_change || variable.read() == spoilt.arrays.at(key) ? "" : key + " ";
+    }
+    CHECK(changed == "");
+
+    const Outcome outcome = run_command(place.folder, "resume " + name + " --offline.updates 20");
+    INFO(outcome.err);
+    CHECK(outcome.status == 1);
+    CHECK(outcome.err.find(" in world/rssm/core/input") != std::string::npos);
+    CHECK((place.arrays(name) == spoilt.arrays));
+  }
+}
 
 }  // namespace
 
@@ -65,7 +57,7 @@ TEST_SUITE("cli") {
       for (float& reward : episode.at("reward").as<float>()) reward = 100 - 7 * reward;
       write_npz(file, episode);
     }
-    for (const std::string agent : {"modular", "genrl", "wm-clip"}) {
+    for (const std::string& agent : kPromptedAgents) {
       INFO(agent);
       place.pretrain(agent, agent);
       place.run("train --from " + agent + " --out " + agent + "-short --offline.updates 1");
@@ -93,6 +85,10 @@ TEST_SUITE("cli") {
     place.run("resume second --offline.updates 10");
     CHECK(place.differences("first", "second", {"world/", "optimizer/", "actor/", "critic/"}).empty());
   }
+
+  TEST_CASE("modular survives updates that are not finite") { check_survives_overflow("modular"); }
+  TEST_CASE("genrl survives updates that are not finite") { check_survives_overflow("genrl"); }
+  TEST_CASE("wm-clip survives updates that are not finite") { check_survives_overflow("wm-clip"); }
 
   TEST_CASE("a resumed stage 1 fits nothing again, and refuses other captions") {
     const Workplace place;
