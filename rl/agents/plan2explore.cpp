@@ -84,8 +84,10 @@ AgentFactory configure_plan2explore(Settings& settings) {
   settings.replace_default("steps", {2e6, 96'000, 2'400});
   settings.replace_default("prefill", {4'000, 8'000, 400});
   settings.replace_default("train_ratio", {204.8, 32, 1});  // At full size, one update in 5 agent steps.
-  // With few updates, the policy otherwise settles on one novel pose after another.
+  // With few updates, the policy otherwise settles on one novel pose after another. The entropy ignores the policy's
+  // mean, so only a deviation wider than the range of actions keeps a saturated mean from holding the joints still.
   settings.replace_default("actor.entropy", {3e-4, 3e-2});
+  settings.replace_default("actor.max_std", {1, 3, 1});
   settings.replace_default("discount", {0.997, 0.95});
   const DreamerModelConfig model = declare_dreamer_model(settings);
   const DreamerConfig training = declare_dreamer_training(settings, model.outcomes.trunk, model.outcomes.bins);
