@@ -38,6 +38,8 @@ void fail_to_write(const fs::path& path) {
 std::string read_file(const fs::path& path, size_t most_bytes) {
   std::ifstream file(path, std::ios::binary);
   std::string content;
+  std::error_code has_no_size;  // As with a pipe.
+  if (const size_t size = fs::file_size(path, has_no_size); !has_no_size) content.reserve(std::min(size, most_bytes));
   std::array<char, 1 << 16> block{};
   while (file.read(block.data(), block.size()).gcount() > 0) {
     if (content.append(block.data(), file.gcount()).size() <= most_bytes) continue;
