@@ -38,30 +38,33 @@ std::vector<int32_t> draw_labels(const Scene& scene, int size) {
   return draw(size, [&](const Tile& tile) { return tracer.labels(tile); });
 }
 
-// Calls finish(pixel, sum) for each pixel of a [size, size] image, with the sum of `value` over its block in an image
-// that is `factor` times larger.
-template <class Value, class Finish>
-void sum_blocks(const std::vector<int32_t>& large, int size, int factor, Value value, Finish finish) {
+// [size, size]: the sums of `value` over the blocks of an image that is `factor` times larger.
+template <class Value>
+std::vector<int64_t> sum_blocks(const std::vector<int32_t>& large, int size, int factor, Value value) {
+  std::vector<int64_t> sums(size_t{1} * size * size), columns(size_t{1} * size * factor);
+  auto source = large.begin();
   for (int row = 0; row < size; ++row) {
-    for (int column = 0; column < size; ++column) {
-      decltype(value(0)) sum{};
-      for (int y = row * factor; y < (row + 1) * factor; ++y) {
-        for (int x = column * factor; x < (column + 1) * factor; ++x) sum = sum + value(large[y * size * factor + x]);
-      }
-      finish(row * size + column, sum);
+    std::ranges::fill(columns, 0);
+    for (int y = 0; y < factor; ++y) {
+      for (int64_t& sum : columns) sum += value(*source++);
+    }
+    for (int x = 0; x < factor; ++x) {
+      for (int column = 0; column < size; ++column) sums[row * size + column] += columns[column * factor + x];
     }
   }
+  return sums;
 }
 
-// Packed colours, [size, size]: the means of the blocks of an image that is `factor` times larger.
+// Packed colours: the means of those blocks. Each channel is summed in 20 bits, which hold 64 x 64 values.
 std::vector<int32_t> averaged(const std::vector<int32_t>& large, int size, int factor) {
-  std::vector<int32_t> small(size_t{1} * size * size);
+  auto spread = [](int64_t word) { return (word & 0xff) | (word & 0xff00) << 12 | (word & 0xff0000) << 24; };
   const float share = 1 / static_cast<float>(factor * factor);
-  auto mean = [&](int sum) { return static_cast<int32_t>(std::rint(static_cast<float>(sum) * share)); };
-  auto channels = [](int32_t word) { return Triple{word & 255, word >> 8 & 255, word >> 16}; };
-  sum_blocks(large, size, factor, channels, [&](int pixel, const Triple<int>& sums) {
-    small[pixel] = mean(sums.x) | mean(sums.y) << 8 | mean(sums.z) << 16;
-  });
+  auto mean = [&](int64_t sum) {
+    return static_cast<int32_t>(std::rint(static_cast<float>(static_cast<int32_t>(sum & 0xfffff)) * share));
+  };
+  std::vector<int32_t> small(size_t{1} * size * size);
+  std::ranges::transform(sum_blocks(large, size, factor, spread), small.begin(),
+                         [&](int64_t sums) { return mean(sums) | mean(sums >> 20) << 8 | mean(sums >> 40) << 16; });
   return small;
 }
 
@@ -112,10 +115,11 @@ Array Renderer::body_mask(const mjModel& model, mjData& data, std::span<const in
   const auto large = factor_ == 1 ? centres : draw_labels(reader_.read(model, data, size_ * factor_), size_ * factor_);
   Array mask(DType::u8, {size_, size_});
   const auto pixels = mask.as<uint8_t>();
-  sum_blocks(large, size_, factor_, is_body, [&](int pixel, int votes) {
+  const std::vector<int64_t> votes = sum_blocks(large, size_, factor_, is_body);
+  for (size_t pixel = 0; pixel < pixels.size(); ++pixel) {
     // The centre breaks ties; a fixed rule would make thin limbs too fat or too thin.
-    pixels[pixel] = 2 * votes + is_body(centres[pixel]) > factor_ * factor_ ? 1 : 0;
-  });
+    pixels[pixel] = 2 * votes[pixel] + is_body(centres[pixel]) > int64_t{factor_} * factor_ ? 1 : 0;
+  }
   return mask;
 }
 
