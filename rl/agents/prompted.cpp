@@ -91,13 +91,7 @@ Update PromptedAgent::learn_world_model(const Batch& batch, const RandomKey& key
     throw InputError(fmt::format("A sequence holds whole clips; make --length a multiple of {}.", kClipFrames));
   }
   Update update;
-  const Observation seen =
-      world().observe(world().blank(batch.sequences()), with_captions(batch.starting_afresh(), key.derive(0)),
-                      updates().value(), key.derive(1));
-  const Tensor loss = update.metrics["loss/world_model"] = total(seen.losses);
-  descend(world_optimizer_.value(), loss, "world_model", update);
-  add_all(update.metrics, loss_metrics(seen.losses));
-  report(seen.metrics, seen.traces, update);
+  train_world(world_optimizer_.value(), with_captions(batch, key.derive(0)), key.derive(1), update);
   return update;
 }
 
@@ -126,10 +120,8 @@ Update PromptedAgent::learn_behaviour(const Batch& batch, const RandomKey& key) 
   });
 
   Update update;
-  descend(actor_optimizer_.value(), update.metrics["loss/actor"] = mean(lesson.actor_loss), "actor", update);
-  descend(critic_optimizer_.value(), update.metrics["loss/critic"] = mean(lesson.critic_loss), "critic", update);
+  train_behaviour(actor_optimizer_.value(), critic_optimizer_.value(), lesson, update);
   update.metrics["stat/prompt_reward"] = mean(lesson.traces.at("imag_reward"));
-  report(lesson.metrics, lesson.traces, update);
   return update;
 }
 

@@ -83,18 +83,14 @@ PromptedConfig declare_shared(Settings& settings) {
 void add_connector(Settings& settings, PromptedConfig& config) {
   config.model.aligner_units = settings.integer("aligner.units", {256, 64, 8}, kCount, "The aligner's narrowest width");
   if (config.stage == TrainingStage::world_model) return;
-  const bool is_kl = settings.choice("reward.similarity", "max-cosine", {"max-cosine", "kl"},
-                                     "How an imagined state is compared with the prompt's reference") == "kl";
   config.model.reward = {
-      .similarity = is_kl ? PromptRewardConfig::Similarity::negative_kl : PromptRewardConfig::Similarity::max_cosine,
+      .similarity = declare_enumeration<PromptRewardConfig::Similarity>(
+          settings, "reward.similarity", {"max-cosine", "kl"},
+          "How an imagined state is compared with the prompt's reference"),
       .references = settings.integer("reward.references", {8, 4, 2}, Range::between(1, 1024),
                                      "Reference sequences drawn in each update; the reward is their mean")};
   config.is_data_free = settings.choice("starts", "data", {"data", "invented"},
                                         "Where imagination begins; invented states need no --data") == "invented";
-}
-
-AgentFactory factory(const PromptedConfig& config) {
-  return [config](const Spaces& spaces, int64_t seed) { return std::make_unique<PromptedAgent>(config, spaces, seed); };
 }
 
 }  // namespace
@@ -102,14 +98,14 @@ AgentFactory factory(const PromptedConfig& config) {
 AgentFactory configure_genrl(Settings& settings) {
   PromptedConfig config = declare_shared(settings);
   add_connector(settings, config);
-  return factory(config);
+  return factory_of<PromptedAgent>(config);
 }
 
 AgentFactory configure_wm_clip(Settings& settings) {
   PromptedConfig config = declare_shared(settings);
   config.model.describes = true;
   config.model.reward.description_scale = 1;
-  return factory(config);
+  return factory_of<PromptedAgent>(config);
 }
 
 AgentFactory configure_modular(Settings& settings) {
@@ -132,7 +128,7 @@ AgentFactory configure_modular(Settings& settings) {
     config.model.reward.description_scale = settings.number(
         "reward.description", 0, kScale, "Scale of a further reward: the cosine of the described state and the prompt");
   }
-  return factory(config);
+  return factory_of<PromptedAgent>(config);
 }
 
 }  // namespace bricks
