@@ -6,6 +6,7 @@
 #include <mutex>
 #include <numeric>
 
+#include "cli/run_identity.h"
 #include "cli/saved_run.h"
 #include "cli/session.h"
 #include "envs/tasks.h"
@@ -33,8 +34,12 @@ void create_episode_folder(const fs::path& folder) {
 
 // What `train` needs in order to take the episodes.
 std::string training_options(const RunConfig& config, const EnvironmentSpec& spec) {
+  std::string task = shell_word(config.task);
+  for (const auto& [name, value] : chosen_settings(config)) {
+    if (is_task_option(name)) task += fmt::format(" --{} {}", name, shell_word(value));
+  }
   return fmt::format(
-      "--task {} {} --action_repeat {}", shell_word(config.task),
+      "--task {} {} --action_repeat {}", task,
       spec.frame_size > 0 ? fmt::format("--frame_size {}", spec.frame_size) : "--agent dreamer --observation state",
       spec.action_repeat);
 }
@@ -50,9 +55,10 @@ Reply record(const Request& request, const RunConfig& config, const Player& play
   ProgressBar bar;
   Progress progress{.step = 0, .budget = episodes, .score = {}, .steps_per_second = {}, .unit = "episodes"};
   const EpisodeSink keep = [&](int64_t number, const Rows& rows) {
-    write_npz(request.folder / episode_name(number, std::ssize(rows)), stack_rows(rows));
+    const NamedArrays stacked = stack_rows(rows);
+    write_npz(request.folder / episode_name(number, std::ssize(rows)), stacked);
     const std::lock_guard lock(mutex);
-    progress.score = returns[number] = total_reward(rows);
+    progress.score = returns[number] = total_reward(stacked);
     progress.steps_per_second = static_cast<double>(++progress.step) / request.since_start.seconds();
     bar.show(progress);
   };

@@ -7,8 +7,9 @@
 #include <algorithm>
 
 #include "cli/commands.h"
-#include "rl/run_config.h"
+#include "cli/run_identity.h"
 #include "tensor/io/embedded.h"
+#include "tensor/io/files.h"
 
 namespace bricks {
 namespace {
@@ -16,7 +17,7 @@ namespace {
 constexpr int kFailure = 1, kBadInput = 2;
 
 // "--rssm.deter 256", "--rssm.deter=256", or a flag by itself. Hyphens in a name stand for underscores.
-void add_settings(const std::vector<std::string>& words, SettingTexts& settings) {
+void add_settings(const std::string& command, const std::vector<std::string>& words, SettingTexts& settings) {
   for (size_t index = 0; index < words.size(); ++index) {
     const std::string& word = words[index];
     if (!word.starts_with("--")) {
@@ -25,6 +26,9 @@ void add_settings(const std::vector<std::string>& words, SettingTexts& settings)
     const size_t equals = word.find('=');
     std::string name = word.substr(0, equals).substr(2);
     std::ranges::replace(name, '-', '_');
+    if (command == "collect" && !is_task_option(name)) {
+      throw InputError(fmt::format("collect does not take {}; see `bricks collect --help`", word));
+    }
     const bool value_follows = index + 1 < words.size() && !words[index + 1].starts_with("--");
     settings[name] = equals != std::string::npos ? word.substr(equals + 1) : (value_follows ? words[++index] : "true");
   }
@@ -123,11 +127,12 @@ class CommandLine {
     if (chosen.get_name() == "sweep") {
       request_.sweep.axes = chosen.remaining();
     } else {
-      add_settings(chosen.remaining(), request_.settings);
+      add_settings(chosen.get_name(), chosen.remaining(), request_.settings);
     }
     if (config_file_) request_.settings = read_settings(*config_file_, request_.settings);
     const Reply reply = commands_.at(chosen.get_name())(request_);
     fmt::print("{}", wants_json_ ? reply.json.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n" : reply.text);
+    if (std::fflush(stdout) != 0) fail_to_write("the result");
     return reply.status;
   }
 
@@ -222,6 +227,7 @@ class CommandLine {
     add_setting(command, "action_repeat,--action-repeat", "N", "Simulator steps for which an action is held; likewise");
     add_agent_options(command);
     add_device_options(command);
+    command.allow_extras()->footer("A task's own settings are options too: --time_limit, --gym.* and --model.*.");
   }
 
   void add_budget_options(CLI::App& command) {
@@ -286,7 +292,7 @@ class CommandLine {
 int report(std::string message, int status) {
   std::ranges::replace_if(
       message, [](unsigned char letter) { return letter < ' '; }, ' ');  // One line, as text.
-  fmt::print(stderr, "bricks: {}\n", message);
+  std::fprintf(stderr, "bricks: %s\n", message.c_str());  // It must not throw, even if the log's disk is full.
   return status;
 }
 

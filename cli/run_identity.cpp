@@ -30,4 +30,8 @@ bool names_variant(const std::string& setting) {
   return !is_incidental(setting) && !kNamedApart.contains(setting);
 }
 
+bool is_task_option(const std::string& setting) {
+  return setting == "time_limit" || setting.starts_with("gym.") || setting.starts_with("model.");
+}
+
 }  // namespace bricks

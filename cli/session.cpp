@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <cmath>
 #include <csignal>
 #include <ctime>
 #include <numeric>
@@ -28,7 +29,7 @@ void on_signal(int signal) {
 
 void announce(const Trainer& trainer) {
   const RunConfig& config = trainer.config();
-  const MemoryBill bill = trainer.memory_bill();
+  const MemoryBill& bill = trainer.memory_bill();
   fmt::print(stderr, "Training   {} ({}) on {}, seed {}, from step {} to {}\n", config.agent,
              to_string(config.settings.preset()), config.task, config.seed, trainer.step(), config.steps);
   if (const Dataset& data = trainer.dataset(); data.rows() > 0) {
@@ -43,9 +44,9 @@ void announce(const Trainer& trainer) {
     fmt::print(stderr, ", one update per {:.3g} steps",
                config.batch * config.length * trainer.spec().action_repeat / config.train_ratio);
   }
-  fmt::print(stderr, "\nMemory     {}: model and optimiser {}, working {}, replay {}, checkpoint {}\n",
+  fmt::print(stderr, "\nMemory     {}: model and optimiser {}, working {}, replay {}, checkpoint {}, other {}\n",
              bytes_text(bill.total()), bytes_text(bill.model), bytes_text(bill.working), bytes_text(bill.replay),
-             bytes_text(bill.checkpoint));
+             bytes_text(bill.checkpoint), bytes_text(bill.other));
 }
 
 // The figures of the progress line.
@@ -111,10 +112,12 @@ void add_evaluation(const Evaluation& evaluation, const std::string& task, Reply
     const NormalisedScore score = normalised_score(*constants, mean_return);
     reply.json["paper_score"] = score.paper;
     reply.json["measured_score"] = score.measured;
+    const auto rounded = [](double value) { return std::round(100 * value) / 100 + 0.0; };  // Never -0.00.
     reply.text += fmt::format(
         "Normalised score {:.2f} by the paper's returns (random {}, expert {}); {:.2f} by the measured random "
         "{:.0f}.\n",
-        score.paper, constants->random, constants->expert, score.measured, constants->measured_random);
+        rounded(score.paper), constants->random, constants->expert, rounded(score.measured),
+        constants->measured_random);
   }
   for (const auto& [name, value] : evaluation.metrics) reply.json[name] = value;
 }
@@ -139,8 +142,7 @@ Reply run_session(const Request& request, Trainer& trainer, std::optional<Checkp
   const RunConfig& config = trainer.config();
   const RunFolder folder{request.folder};
   for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, on_signal);
-  TrainingLoop loop(trainer, folder, checkpoint);
-  checkpoint.reset();
+  TrainingLoop loop(trainer, folder, std::move(checkpoint));
   announce(trainer);
 
   ProgressBar bar;
@@ -157,7 +159,7 @@ Reply run_session(const Request& request, Trainer& trainer, std::optional<Checkp
             if (trainer.is_finished()) return;
             bar.print(fmt::format("Step {:<7} {}", trainer.step(), evaluation_text(evaluation)));
           },
-      .write_report = [&](const Evaluation& evaluation) { write_run_report(folder, config, evaluation.pictures); },
+      .write_report = [&](const NamedArrays& pictures) { write_run_report(folder, config, pictures); },
   });
   if (trainer.is_offline() || !std::filesystem::exists(folder.report())) write_run_report(folder, config, {});
 

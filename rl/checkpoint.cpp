@@ -84,4 +84,12 @@ NamedArrays part_under(const std::string& prefix, const NamedArrays& whole) {
   return part;
 }
 
+NamedArrays take_under(const std::string& prefix, NamedArrays& whole) {
+  NamedArrays part;
+  for (auto& [key, array] : whole) {
+    if (key.starts_with(prefix)) part[key.substr(prefix.size())] = std::move(array);
+  }
+  return part;
+}
+
 }  // namespace bricks

@@ -37,5 +37,6 @@ int64_t saved_counter(const NamedArrays& saved, const std::string& key);
 // Each part of a run saves and restores its own arrays; these put a prefix such as "run/replay/" on and take it off.
 void add_under(const std::string& prefix, NamedArrays part, NamedArrays& whole);
 NamedArrays part_under(const std::string& prefix, const NamedArrays& whole);
+NamedArrays take_under(const std::string& prefix, NamedArrays& whole);  // The same, moved out and not copied.
 
 }  // namespace bricks

@@ -3,13 +3,11 @@
 #include <algorithm>
 
 #include "envs/runner.h"
+#include "rl/evaluation.h"
 #include "rl/parallel.h"
-#include "rl/policy.h"
 
 namespace bricks {
 namespace {
-
-constexpr int kWave = 32;  // Episodes that an agent plays side by side.
 
 Row with_objects(Row row, Environment& environment) {
   if (std::optional<Objects> objects = environment.objects()) {
@@ -79,21 +77,25 @@ std::vector<Rows> play_wave(const RunConfig& config, const Agent& agent, int fir
 
 void collect(const RunConfig& config, const ScriptFactory& make_script, int episodes, const EpisodeSink& sink) {
   const auto example = config.environment_factory(0);  // It also keeps the task's shared model alive.
-  in_parallel(config.environment_threads() + 1, episodes, [&](int64_t number) {
-    Draws draws = episode_draws(config, number);
+  // An environment that cannot be saved is as a rule another process, and slow to start, so it plays several episodes.
+  const int lanes = example->spec().resumable ? episodes : std::min(episodes, kWave);
+  in_parallel(config.environment_threads() + 1, lanes, [&](int64_t lane) {
+    Draws draws = episode_draws(config, lane);
     std::vector<std::unique_ptr<Environment>> environment;
     environment.push_back(config.environment_factory(draws.bits()));
     Runner runner(std::move(environment), /*threads=*/0);
-    const Script script = make_script(example->spec(), {draws.bits()});
-    Rows rows;
-    for (std::vector<float> action(example->spec().action_size);;) {
-      runner.start(action);
-      const TimeStep step = runner.wait().front();
-      rows.push_back(with_objects(make_row(step, action), runner.environment(0)));
-      if (step.is_last) break;
-      action = script(step);
+    for (int64_t number = lane; number < episodes; number += lanes) {
+      const Script script = make_script(example->spec(), {draws.bits()});
+      Rows rows;
+      for (std::vector<float> action(example->spec().action_size);;) {
+        runner.start(action);
+        const TimeStep step = runner.wait().front();
+        rows.push_back(with_objects(make_row(step, action), runner.environment(0)));
+        if (step.is_last) break;
+        action = script(step);
+      }
+      sink(number, rows);
     }
-    sink(number, rows);
   });
 }
 

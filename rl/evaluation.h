@@ -6,6 +6,7 @@
 
 namespace bricks {
 
+inline constexpr int kWave = 32;          // The most episodes played side by side. Each may be a process of its own.
 inline constexpr int kContextFrames = 5;  // An open-loop prediction sees this many frames,
 inline constexpr int kScoredFrames = 15;  // and is scored on this many that follow.
 
@@ -32,12 +33,19 @@ class Evaluator {
  public:
   Evaluator(const RunConfig& config, const Agent& agent) : config_(config), agent_(agent) {}
 
+  // Compiles now what the run's own evaluations need, and gives the bytes of working memory that this takes.
+  int64_t prepare(const EnvironmentSpec& spec);
+  // The most rows that one of those holds at once, if episodes have this many.
+  static int64_t rows_held(const RunConfig& config, int64_t episode_rows);
+
   // Nothing, if `should_stop` cut it short.
   std::optional<Evaluation> run(
       int episodes, const std::function<bool()>& should_stop = [] { return false; });
 
  private:
-  void predict_open_loop(const std::vector<Rows>& episodes, Evaluation& evaluation);
+  Policy& policy_for(int episodes, const EnvironmentSpec& spec);
+  const Compiled& open_loop_for(const NamedArrays& clips);
+  void predict_open_loop(const std::vector<Episode>& episodes, Evaluation& evaluation);
   NamedTensors open_loop_step(const NamedTensors& clips) const;
 
   const RunConfig& config_;

@@ -10,20 +10,24 @@ namespace bricks {
 struct MemoryBill {
   double model = 0;  // Weights and optimiser state.
   double replay = 0;
-  double working = 0;     // Of the compiled steps.
-  double checkpoint = 0;  // The copy that is being written. It alone is always on the host.
+  double working = 0;  // Of the compiled steps, those of evaluation included.
+  // These two are on the host, whatever the device.
+  double checkpoint = 0;  // The copy that is being written.
+  double other = 0;       // Episodes that are being played, evaluated or written, and the program's own needs.
 
-  double total() const { return model + replay + working + checkpoint; }
+  double on_host() const { return checkpoint + other; }
+  double total() const { return model + replay + working + on_host(); }
 };
 
 struct FreeMemory {
   double device = 0;
   std::optional<double> host;  // If that is another memory.
 
-  static FreeMemory now();  // Of the current device.
+  // Of the current device. A checkpoint that has been read counts as free, since the bill has room for one.
+  static FreeMemory now(const NamedArrays& checkpoint = {});
 };
 
-MemoryBill bill_for(const Agent& agent, const ReplayConfig& replay, double working_bytes);
+MemoryBill bill_for(const RunConfig& config, const Agent& agent, const ReplayConfig& replay, double working_bytes);
 
 // A replay that is no deeper than the budget can fill, with as much of the data set as it may hold. Where that amount
 // was left open, it is settled in `config`, so that a resumed run holds the same. Throws InputError if the replay is

@@ -60,6 +60,7 @@ void expect_frames(const fs::path& file, const Shape& image, int size) {
   }
   const int64_t height = image[image[3] == 3 ? 1 : 2], width = image[image[3] == 3 ? 2 : 3];
   if (height == size && width == size) return;
+  if (height == 0) refuse(file, "has no frames; give --observation state, or record under --render true");
   refuse(file, fmt::format("has frames of {0} x {1}, and this run's are {2} x {2}; {3}record at that size", height,
                            width, size, height == width ? fmt::format("give --frame_size {}, or ", height) : ""));
 }

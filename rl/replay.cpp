@@ -167,11 +167,17 @@ NamedArrays Replay::save() const {
   return saved;
 }
 
-void Replay::restore(const NamedArrays& saved, const std::function<Rows(const EpisodeSpan&)>& read) {
+void Replay::restore(const NamedArrays& saved, const EpisodeReader& read) {
   index_.restore(saved);
   for (const EpisodeSpan& span : index_.episodes()) {
-    int64_t time = span.start;
-    for (const Row& row : read(span)) write(index_.row(span.environment, time++), {&row, 1});
+    const NamedArrays columns = read(span);
+    auto put_rows = [&](const Variable& table, const Array& values) {  // Other environments' rows lie between them.
+      for (int64_t row = 0; row < span.length; ++row) {
+        table.write_rows(index_.row(span.environment, span.start + row), array_rows(values, row, row + 1));
+      }
+    };
+    for (const auto& [key, table] : observations_) put_rows(table, columns.at(key));
+    put_rows(numbers_, numbers_of(columns));
   }
   const int64_t environments = config_.environments;
   for (const auto& [name, table] : changing_) {

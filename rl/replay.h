@@ -25,6 +25,8 @@ struct ReplayConfig {
   double bytes() const { return row_bytes() * static_cast<double>(played_rows() + recorded); }
 };
 
+using EpisodeReader = std::function<NamedArrays(const EpisodeSpan&)>;  // Gives its rows, stacked.
+
 // Experience in the device's memory, with frames as bytes. The host only chooses row numbers; a compiled step gathers
 // the batch from them.
 class Replay {
@@ -49,7 +51,7 @@ class Replay {
   // What the episodes themselves do not hold. restore() asks `read` for each played episode; the recorded ones
   // must have been added.
   NamedArrays save() const;
-  void restore(const NamedArrays& saved, const std::function<Rows(const EpisodeSpan&)>& read);
+  void restore(const NamedArrays& saved, const EpisodeReader& read);
 
  private:
   void write(int64_t first_row, std::span<const Row> rows) const;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
 
 namespace bricks {
 namespace {
@@ -51,10 +52,9 @@ void draw_actions(const EnvironmentSpec& spec, Draws& draws, std::span<float> ac
   }
 }
 
-double total_reward(const Rows& episode) {
-  double total = 0;
-  for (const Row& row : episode) total += row.at("reward").as<float>()[0];
-  return total;
+double total_reward(const NamedArrays& stacked) {
+  const std::span rewards = stacked.at("reward").as<float>();
+  return std::accumulate(rewards.begin(), rewards.end(), 0.0);
 }
 
 Array stack_key(std::span<const Row> rows, const std::string& key) {
@@ -79,20 +79,50 @@ NamedArrays stack_rows(const Rows& rows) {
   return stacked;
 }
 
-Rows unstack_rows(const NamedArrays& stacked, int64_t count, const Row& like) {
-  Rows rows(count, like);
+Row row_of(const NamedArrays& stacked, int64_t index) {
+  Row row;
+  for (const auto& [key, column] : stacked) {
+    row[key] = reshaped(array_rows(column, index, index + 1), {column.shape().begin() + 1, column.shape().end()});
+  }
+  return row;
+}
+
+void expect_rows(const NamedArrays& stacked, int64_t count, const Row& like) {
   for (const auto& [key, example] : like) {
     const Shape shape = with_leading({count}, example.shape());
     const auto found = stacked.find(key);
     if (found == stacked.end() || found->second.dtype() != example.dtype() || found->second.shape() != shape) {
       throw InputError(fmt::format("there is no '{}' of {}{}", key, to_string(example.dtype()), to_string(shape)));
     }
-    const size_t row_bytes = example.bytes().size();
-    for (int64_t index = 0; index < count; ++index) {
-      rows[index][key].assign(found->second.bytes().subspan(index * row_bytes, row_bytes));
-    }
   }
-  return rows;
+}
+
+void Episode::add(Row row) {
+  for (const auto& [key, value] : latest_) {
+    std::vector<std::byte>& earlier = earlier_[key];
+    earlier.insert(earlier.end(), value.bytes().begin(), value.bytes().end());
+  }
+  latest_ = std::move(row);
+  ++size_;
+}
+
+Row Episode::row(int64_t index) const {
+  Row row = latest_;
+  if (index == size_ - 1) return row;
+  for (auto& [key, value] : row) {
+    value.assign(std::span(earlier_.at(key)).subspan(index * value.bytes().size(), value.bytes().size()));
+  }
+  return row;
+}
+
+NamedArrays Episode::stacked() const {
+  NamedArrays stacked;
+  for (const auto& [key, value] : latest_) {
+    const std::span bytes = (stacked[key] = Array(value.dtype(), with_leading({size_}, value.shape()))).bytes();
+    if (size_ > 1) std::copy(earlier_.at(key).begin(), earlier_.at(key).end(), bytes.begin());
+    std::copy_backward(value.bytes().begin(), value.bytes().end(), bytes.end());
+  }
+  return stacked;
 }
 
 Shape with_leading(const Shape& leading, const Shape& rest) {

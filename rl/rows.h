@@ -21,12 +21,28 @@ void draw_actions(const EnvironmentSpec& spec, Draws& draws, std::span<float> ac
 
 inline bool is_first(const Row& row) { return row.at("is_first").as<bool>()[0]; }
 inline bool is_last(const Row& row) { return row.at("is_last").as<bool>()[0]; }
-double total_reward(const Rows& episode);
+double total_reward(const NamedArrays& stacked);
 
 Array stack_key(std::span<const Row> rows, const std::string& key);  // [rows, ...]
 NamedArrays stack_rows(const Rows& rows);
-// The `count` rows, with the keys of `like`. Throws InputError unless the types and shapes agree with it.
-Rows unstack_rows(const NamedArrays& stacked, int64_t count, const Row& like);
+Row row_of(const NamedArrays& stacked, int64_t index);
+// Throws InputError unless `stacked` has `count` rows with the keys, types and shapes of `like`.
+void expect_rows(const NamedArrays& stacked, int64_t count, const Row& like);
+
+// An episode as it is played. Each key's values lie end to end, because a Row of its own takes over a kilobyte.
+class Episode {
+ public:
+  void add(Row row);  // It has the keys, types and shapes of the others.
+  int64_t size() const { return size_; }
+  Row& latest() { return latest_; }
+  Row row(int64_t index) const;
+  NamedArrays stacked() const;  // [size, ...]
+
+ private:
+  std::map<std::string, std::vector<std::byte>> earlier_;  // All rows but the latest.
+  Row latest_;
+  int64_t size_ = 0;
+};
 
 Shape with_leading(const Shape& leading, const Shape& rest);
 Array array_rows(const Array& array, int64_t start, int64_t stop);  // Along the first axis.

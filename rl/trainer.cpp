@@ -18,9 +18,9 @@ void expect_sequence(const Dataset& dataset, const ReplayConfig& replay) {
                   dataset.path().string(), rows, replay.rows_before_sampling()));
 }
 
-Rows saved_rows(const NamedArrays& stacked, int64_t count, const EnvironmentSpec& spec) {
+void expect_saved_rows(const NamedArrays& stacked, int64_t count, const EnvironmentSpec& spec) {
   try {
-    return unstack_rows(stacked, count, blank_row(spec));
+    expect_rows(stacked, count, blank_row(spec));
   } catch (const InputError& error) {
     throw InputError(fmt::format("The checkpoint's episodes do not fit config.json: {}.", error.what()));
   }
@@ -35,10 +35,11 @@ Trainer::Trainer(RunConfig config, const NamedArrays& saved)
       dataset_(config_.data.empty()
                    ? Dataset()
                    : Dataset(config_.data, spec(), config_.observed, config_.environment_threads() + 1)),
-      free_memory_(FreeMemory::now()),
+      free_memory_(FreeMemory::now(saved)),
       agent_(config_.make_agent(spec())),
       replay_(plan_replay(config_, spec(), *agent_, dataset_, free_memory_)),
       policy_(*agent_, spec(), config_.environments, Mode::explore, &replay_),
+      evaluator_(config_, *agent_),
       prefill_(std::max(config_.prefill,
                         (replay_.config().rows_before_sampling() - 1) * config_.environments * spec().action_repeat)),
       episodes_(config_.environments) {
@@ -47,7 +48,10 @@ Trainer::Trainer(RunConfig config, const NamedArrays& saved)
   }
   if (config_.offline_updates > 0) offline_.emplace(*agent_, replay_, config_.seed, Phase::offline);
   if (config_.steps > 0) online_.emplace(*agent_, replay_, config_.seed);
-  expect_room(replay_.config(), memory_bill(), free_memory_);
+  auto bytes = [](const std::optional<Learner>& learner) { return learner ? learner->step().cost().bytes : 0; };
+  const int64_t working = bytes(offline_) + bytes(online_) + policy_.cost().bytes + evaluator_.prepare(spec());
+  bill_ = bill_for(config_, *agent_, replay_.config(), static_cast<double>(working));
+  expect_room(replay_.config(), bill_, free_memory_);
   if (!config_.data.empty()) load_data(saved);
   const std::vector<float> no_actions(static_cast<size_t>(config_.environments) * spec().action_size);
   runner_.start(no_actions);
@@ -58,12 +62,6 @@ void Trainer::load_data(const NamedArrays& saved) {
   feeder_.emplace(dataset_, replay_, agent_->study(dataset_, saved),
                   FeederConfig{config_.seed, config_.data_reuse, config_.environment_threads() + 1});
   if (offline_ && replay_.config().layout.is_read) expect_sequence(dataset_, replay_.config());
-}
-
-MemoryBill Trainer::memory_bill() const {
-  auto bytes = [](const std::optional<Learner>& learner) { return learner ? learner->step().cost().bytes : 0; };
-  return bill_for(*agent_, replay_.config(),
-                  static_cast<double>(bytes(offline_) + bytes(online_) + policy_.cost().bytes));
 }
 
 void Trainer::update(Learner& learner) {
@@ -111,35 +109,35 @@ Array Trainer::choose_actions() {
     return actions;
   }
   Rows latest;
-  for (const Rows& episode : episodes_) latest.push_back(episode.back());
+  for (Episode& episode : episodes_) latest.push_back(episode.latest());
   // The policy takes over in mid-episode, from its initial state.
   return policy_.act(latest, !std::exchange(has_acted_, true), Draws(config_.seed, Stream::acting, time).seed());
 }
 
 // An environment that could not be restored has started afresh. What it had played ends as at a time limit.
 FinishedEpisode Trainer::cut_episode(int environment) {
-  Rows& episode = episodes_[environment];
-  episode.back().at("is_last").as<bool>()[0] = true;
-  replay_.revise_latest(environment, episode.back());
-  return {.span = replay_.index().latest(environment), .rows = episode, .was_cut = true};
+  Episode& episode = episodes_[environment];
+  episode.latest().at("is_last").as<bool>()[0] = true;
+  replay_.revise_latest(environment, episode.latest());
+  return {.span = replay_.index().latest(environment), .rows = episode.stacked(), .was_cut = true};
 }
 
 std::vector<FinishedEpisode> Trainer::record(Rows rows) {
   std::vector<FinishedEpisode> finished;
   for (int environment = 0; environment < config_.environments; ++environment) {
-    const bool is_running = !episodes_[environment].empty() && !is_last(episodes_[environment].back());
+    const bool is_running = episodes_[environment].size() > 0 && !is_last(episodes_[environment].latest());
     if (is_running && is_first(rows[environment])) finished.push_back(cut_episode(environment));
   }
   replay_.add(rows);
   for (int environment = 0; environment < config_.environments; ++environment) {
-    Rows& episode = episodes_[environment];
+    Episode& episode = episodes_[environment];
     if (is_first(rows[environment])) {
-      episode.clear();
+      episode = {};
     } else {
       step_ += spec().action_repeat;
     }
-    episode.push_back(std::move(rows[environment]));
-    if (is_last(episode.back())) finished.push_back({replay_.index().latest(environment), episode});
+    episode.add(std::move(rows[environment]));
+    if (is_last(episode.latest())) finished.push_back({replay_.index().latest(environment), episode.stacked()});
   }
   return finished;
 }
@@ -157,7 +155,7 @@ NamedArrays Trainer::save() const {
   add_under("run/policy/", read_variables(policy_.state()), saved);
   add_under("run/arrived/", stack_rows(arrived_), saved);
   for (int environment = 0; environment < config_.environments; ++environment) {
-    add_under(fmt::format("run/episodes/{}/", environment), stack_rows(episodes_[environment]), saved);
+    add_under(fmt::format("run/episodes/{}/", environment), episodes_[environment].stacked(), saved);
   }
   return saved;
 }
@@ -178,7 +176,7 @@ void Trainer::expect_same_data(const NamedArrays& saved) const {
                   config_.data.string()));
 }
 
-void Trainer::restore(const NamedArrays& saved, const std::function<Rows(const EpisodeSpan&)>& read_episode) {
+void Trainer::restore(NamedArrays saved, const EpisodeReader& read_episode) {
   expect_same_data(saved);
   write_variables(agent_->variables(), saved);
   step_ = saved_counter(saved, "run/step");
@@ -190,13 +188,21 @@ void Trainer::restore(const NamedArrays& saved, const std::function<Rows(const E
   // A run whose budget was 0 steps had no online learner.
   if (online_ && (!offline_ || !online.empty())) online_->restore(online);
   write_variables(policy_.state(), part_under("run/policy/", saved));
-  const NamedArrays arrived = part_under("run/arrived/", saved);
-  arrived_ = arrived.empty() ? Rows() : saved_rows(arrived, config_.environments, spec());
+  arrived_.clear();
+  if (const NamedArrays arrived = part_under("run/arrived/", saved); !arrived.empty()) {
+    expect_saved_rows(arrived, config_.environments, spec());
+    for (int environment = 0; environment < config_.environments; ++environment) {
+      arrived_.push_back(row_of(arrived, environment));
+    }
+  }
   if (feeder_) feeder_->keep_up(offline_updates() + online_updates());
-  replay_.restore(part_under("run/replay/", saved), [&](const EpisodeSpan& span) {
+  replay_.restore(take_under("run/replay/", saved), [&](const EpisodeSpan& span) {
     if (span.start + span.length < replay_.index().time()) return read_episode(span);
-    const NamedArrays latest = part_under(fmt::format("run/episodes/{}/", span.environment), saved);
-    return episodes_[span.environment] = saved_rows(latest, span.length, spec());
+    NamedArrays latest = take_under(fmt::format("run/episodes/{}/", span.environment), saved);
+    expect_saved_rows(latest, span.length, spec());
+    Episode& episode = episodes_[span.environment] = {};
+    for (int64_t row = 0; row < span.length; ++row) episode.add(row_of(latest, row));
+    return latest;
   });
 }
 

@@ -1,17 +1,15 @@
 #pragma once
 
 #include "envs/runner.h"
+#include "rl/evaluation.h"
 #include "rl/feeder.h"
-#include "rl/learner.h"
 #include "rl/memory_plan.h"
-#include "rl/policy.h"
-#include "rl/run_config.h"
 
 namespace bricks {
 
 struct FinishedEpisode {
   EpisodeSpan span;
-  Rows rows;
+  NamedArrays rows;      // Stacked.
   bool was_cut = false;  // By a resume, in an environment that cannot be saved. Its return is then no score.
 };
 
@@ -19,7 +17,7 @@ struct FinishedEpisode {
 class Trainer {
  public:
   // Reads the recorded episodes and compiles the steps. Throws InputError if those episodes do not suit the run, or the
-  // replay is too small for an episode or too large for the device. `saved` is what restore() will be given, if any.
+  // replay is too small for an episode, or memory is short. `saved` is what restore() will be given, if any.
   explicit Trainer(RunConfig config, const NamedArrays& saved = {});
 
   // A run is offline until it has made all of its offline updates. Only then may it advance().
@@ -41,11 +39,12 @@ class Trainer {
   int64_t offline_updates() const { return offline_ ? offline_->updates() : config_.offline_updates; }
   int64_t online_updates() const { return online_ ? online_->updates() : 0; }
   int64_t step() const { return step_; }
-  MemoryBill memory_bill() const;
+  Evaluator& evaluator() { return evaluator_; }
+  const MemoryBill& memory_bill() const { return bill_; }
 
   // Everything but the finished episodes, which restore() asks for. A restored trainer goes on bit for bit.
   NamedArrays save() const;
-  void restore(const NamedArrays& saved, const std::function<Rows(const EpisodeSpan&)>& read_episode);
+  void restore(NamedArrays saved, const EpisodeReader& read_episode);
 
  private:
   void load_data(const NamedArrays& saved);
@@ -66,13 +65,15 @@ class Trainer {
   Replay replay_;
   std::optional<Learner> offline_, online_;  // Each only if the run has such updates ahead.
   Policy policy_;
+  Evaluator evaluator_;
+  MemoryBill bill_;
   std::optional<Feeder> feeder_;  // If there is a data set.
   int64_t prefill_;
 
   int64_t step_ = 0;
   bool has_acted_ = false;
-  std::vector<Rows> episodes_;  // Each environment's latest episode, finished or not.
-  Rows arrived_;                // From a step whose updates were cut short.
+  std::vector<Episode> episodes_;  // Each environment's latest episode, finished or not.
+  Rows arrived_;                   // From a step whose updates were cut short.
 };
 
 }  // namespace bricks

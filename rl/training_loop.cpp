@@ -13,9 +13,11 @@ namespace {
 
 constexpr double kMostStaleShare = 0.03;
 
-Rows read_episode(const RunFolder& folder, const EpisodeSpan& span, const EnvironmentSpec& spec) {
+NamedArrays read_episode(const RunFolder& folder, const EpisodeSpan& span, const EnvironmentSpec& spec) {
   try {
-    return unstack_rows(read_npz(folder.episode(span)), span.length, blank_row(spec));
+    NamedArrays stacked = read_npz(folder.episode(span));
+    expect_rows(stacked, span.length, blank_row(spec));
+    return stacked;
   } catch (const InputError& error) {
     throw InputError(fmt::format("The replay needs {} as it was written, so put it back ({}).",
                                  folder.episode(span).string(), error.what()));
@@ -32,15 +34,15 @@ void expect_finite_weights(const NamedArrays& arrays) {
 
 }  // namespace
 
-TrainingLoop::TrainingLoop(Trainer& trainer, RunFolder folder, const std::optional<Checkpoint>& checkpoint)
-    : trainer_(trainer), config_(trainer.config()), folder_(std::move(folder)), evaluator_(config_, trainer.agent()) {
+TrainingLoop::TrainingLoop(Trainer& trainer, RunFolder folder, std::optional<Checkpoint> checkpoint)
+    : trainer_(trainer), config_(trainer.config()), folder_(std::move(folder)) {
   if (trainer.is_offline()) evaluated_at_ = -1;
   if (checkpoint) {
-    trainer.restore(checkpoint->arrays,
-                    [&](const EpisodeSpan& span) { return read_episode(folder_, span, trainer.spec()); });
     logged_at_ = saved_counter(checkpoint->arrays, "run/logged_at");
     evaluated_at_ = saved_counter(checkpoint->arrays, "run/evaluated_at");
     if (config_.offline_updates > 0) offline_logged_at_ = saved_counter(checkpoint->arrays, "run/offline_logged_at");
+    trainer.restore(std::move(checkpoint->arrays),
+                    [&](const EpisodeSpan& span) { return read_episode(folder_, span, trainer.spec()); });
     earlier_seconds_ = checkpoint->seconds;
     step_at_log_ = trainer.step();
     updates_at_log_ = trainer.offline_updates() + trainer.online_updates();
@@ -135,8 +137,7 @@ Metrics TrainingLoop::take_losses() {
 void TrainingLoop::keep(FinishedEpisode episode, const TrainingHooks& hooks) {
   const double score = total_reward(episode.rows);
   const auto steps = static_cast<double>((episode.span.length - 1) * trainer_.spec().action_repeat);
-  writer_.push(
-      [path = folder_.episode(episode.span), rows = std::move(episode.rows)] { write_npz(path, stack_rows(rows)); });
+  writer_.push([path = folder_.episode(episode.span), rows = std::move(episode.rows)] { write_npz(path, rows); });
   episode_time_ = trainer_.replay().index().time();
   if (episode.was_cut) return;
   log({{"episode/score", score}, {"episode/steps", steps}});
@@ -144,13 +145,13 @@ void TrainingLoop::keep(FinishedEpisode episode, const TrainingHooks& hooks) {
 }
 
 std::optional<Evaluation> TrainingLoop::evaluate(int episodes, const TrainingHooks& hooks) {
-  std::optional<Evaluation> evaluation = evaluator_.run(episodes, hooks.should_stop);
+  std::optional<Evaluation> evaluation = trainer_.evaluator().run(episodes, hooks.should_stop);
   if (!evaluation) return evaluation;
   evaluated_at_ = trainer_.step();
   // A final score beside a report marks a finished run, so an earlier report must not stand in for the last.
   if (trainer_.is_finished()) writer_.push([report = folder_.report()] { std::filesystem::remove(report); });
   log(evaluation->metrics);
-  writer_.push([write_report = hooks.write_report, result = *evaluation] { write_report(result); });
+  writer_.push([write_report = hooks.write_report, pictures = evaluation->pictures] { write_report(pictures); });
   hooks.on_evaluation(*evaluation);
   return evaluation;
 }
@@ -169,13 +170,13 @@ void TrainingLoop::save_checkpoint_if_due() {
   if (!is_time && !has_stale_episodes()) return;
   // Updates that are failing may never recover, and then the checkpoint on disk is the last good one.
   if (trainer_.learner().streak() > 0) return;
-  if (is_writing_checkpoint_) writer_.finish();  // Episodes come faster than the disk takes them.
   save_checkpoint();
 }
 
 // Only the copy to the host happens here.
 void TrainingLoop::save_checkpoint() {
   trainer_.learner().expect_finite(config_.not_finite_limit);
+  if (is_writing_checkpoint_) writer_.finish();  // The memory bill has room for one copy.
   Checkpoint checkpoint{.arrays = trainer_.save(), .seconds = seconds()};
   checkpoint.arrays["run/logged_at"] = counter_array(logged_at_);
   checkpoint.arrays["run/evaluated_at"] = counter_array(evaluated_at_);

@@ -2,7 +2,6 @@
 
 #include <atomic>
 
-#include "rl/evaluation.h"
 #include "rl/job_queue.h"
 #include "rl/run_folder.h"
 #include "rl/stopwatch.h"
@@ -16,7 +15,7 @@ struct TrainingHooks {
   std::function<void(double score)> on_episode = [](double) {};
   std::function<void(const Evaluation&)> on_evaluation = [](const Evaluation&) {};
   // Runs on the writing thread, once metrics.jsonl holds the evaluation.
-  std::function<void(const Evaluation&)> write_report = [](const Evaluation&) {};
+  std::function<void(const NamedArrays& pictures)> write_report = [](const NamedArrays&) {};
 };
 
 // Drives a trainer to its budget, evaluating on the way, and keeps its run folder. The caller holds the folder's lock.
@@ -26,7 +25,7 @@ struct TrainingHooks {
 class TrainingLoop {
  public:
   // Goes on from `checkpoint` if there is one. Throws InputError, and changes nothing, if the folder does not fit it.
-  TrainingLoop(Trainer& trainer, RunFolder folder, const std::optional<Checkpoint>& checkpoint = std::nullopt);
+  TrainingLoop(Trainer& trainer, RunFolder folder, std::optional<Checkpoint> checkpoint = std::nullopt);
 
   // The final evaluation, or nothing if the run was stopped before it. Every file is complete on return. Throws
   // NotFinite, naming the first bad operation, if training diverges.
@@ -50,9 +49,8 @@ class TrainingLoop {
   Trainer& trainer_;
   const RunConfig& config_;
   RunFolder folder_;
-  Evaluator evaluator_;
-  int64_t logged_at_ = 0,
-          evaluated_at_ = 0;       // Steps. The latter is -1 while what was learned offline awaits its score.
+  int64_t logged_at_ = 0;          // Steps.
+  int64_t evaluated_at_ = 0;       // Steps, or -1 while what was learned offline awaits its score.
   int64_t offline_logged_at_ = 0;  // Offline updates.
 
   int64_t checkpoint_time_ = 0, episode_time_ = 0;  // The replay's times at the latest checkpoint and episode file.

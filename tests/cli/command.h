@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <spawn.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -20,6 +21,7 @@ namespace bricks {
 struct Outcome {
   int status;  // 128 + the signal, if one ended it.
   std::string out, err;
+  double peak_bytes = 0;  // Resident.
 
   nlohmann::json json() const {
     REQUIRE_MESSAGE(status == 0, err);
@@ -62,9 +64,10 @@ class Command {
 
   Outcome wait() {
     int status = 0;
-    waitpid(std::exchange(process_, 0), &status, 0);
+    rusage usage{};
+    wait4(std::exchange(process_, 0), &status, 0, &usage);
     return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), read_file(streams_ / "out"),
-            read_file(streams_ / "err")};
+            read_file(streams_ / "err"), 1024.0 * static_cast<double>(usage.ru_maxrss)};
   }
 
   Outcome end_with(int signal) {

@@ -147,6 +147,28 @@ TEST_SUITE("stress" * doctest::skip()) {
     }
   }
 
+  TEST_CASE("the memory bill covers the peak of a run and of its resume") {
+    // Here evaluation, stored states and the episodes in play each take more than the update.
+    for (const char* options :
+         {"--agent dreamer --preset small --steps 3000 --action_repeat 4",
+          "--agent dreamer2024 --preset smoke --observation state --rssm.deter 4096 --steps 4e4 --envs 3",
+          "--agent dreamer --preset smoke --frame_size 64 --envs 32 --steps 16000"}) {
+      CAPTURE(options);
+      const TemporaryFolder folder;
+      const std::string common = " --device cpu --threads 2 ";
+      const double idle = run_command(folder, "doctor" + common).peak_bytes;  // Taken before the bill is drawn up.
+      for (const std::string& line : {fmt::format("train {} --task cartpole_balance --prefill 1e6 --out run", options),
+                                      std::string("resume run --steps 41000 --time-limit 0")}) {
+        const Outcome outcome = run_command(folder, line + common);
+        REQUIRE_MESSAGE(outcome.status == 0, outcome.err);
+        const double bill = 1e6 * std::stod(outcome.err.substr(outcome.err.find("Memory") + 6));
+        MESSAGE(
+            fmt::format("a peak of {:.0f} MB under a bill of {:.0f}", (outcome.peak_bytes - idle) / 1e6, bill / 1e6));
+        CHECK(outcome.peak_bytes - idle < bill);
+      }
+    }
+  }
+
   TEST_CASE("memory and disk stay within 5% over ten wraps of a full replay") {
     constexpr int kEpisodesHeld = 100, kWraps = 10;  // An episode has 51 rows, and takes 1,000 steps.
     const TemporaryFolder folder;

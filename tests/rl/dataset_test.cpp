@@ -146,6 +146,7 @@ TEST_SUITE("rl") {
     const std::vector<std::pair<Change, std::string>> faults{
         {replace("image", Array(DType::u8, {3, 4, 4, 3})),
          "frames of 4 x 4, and this run's are 2 x 2; give --frame_size 4"},
+        {replace("image", Array(DType::u8, {3, 0, 0, 3})), "has no frames; give --observation state"},
         {replace("image", Array(DType::u8, {3, 2, 2})), "save RGB frames"},
         {replace("image", Array(DType::u8, {0, 2, 2, 3})), "has no rows"},
         {replace("image", Array(std::vector<float>(36, -0.5), {3, 2, 2, 3})), "pixels outside"},

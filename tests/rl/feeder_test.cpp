@@ -123,12 +123,32 @@ TEST_SUITE("rl") {
     const EnvironmentSpec spec{.frame_size = 256, .action_size = 1, .episode_length = 5};  // A row takes 0.197 MB.
     auto plan = [&](double free_bytes) {
       RunConfig config = toy_config({{"data", folder.path()}, {"steps", "0"}, {"envs", "1"}});
-      const ReplayConfig replay = plan_replay(config, spec, agent, dataset, {free_bytes, {}});
+      const double other = bill_for(config, agent, {.spec = spec, .depth = 3}, 0).other;
+      const ReplayConfig replay = plan_replay(config, spec, agent, dataset, {free_bytes + other, {}});
       CHECK(replay.played_rows() == 3);
       return std::pair(replay.recorded, config.data_bytes.value());
     };
     CHECK((plan(30e6) == std::pair<int64_t, double>(kRows, INFINITY)));
     CHECK((plan(21e6) == std::pair<int64_t, double>(50, 10e6)));
+  }
+
+  TEST_CASE("a run that does not fit is advised a replay.capacity only if that one is then taken") {
+    const ToyAgent agent({});
+    const EnvironmentSpec spec{.frame_size = 64, .action_size = 1, .episode_length = 500};
+    auto refusal = [&](const std::string& capacity, double free_bytes) {
+      RunConfig config = toy_config({{"steps", "1e6"}, {"replay.capacity", capacity}, {"threads", "1"}});
+      return input_error_of([&] { plan_replay(config, spec, agent, {}, {free_bytes, {}}); });
+    };
+    std::set<bool> outcomes;
+    for (int megabytes = 50; megabytes < 400; megabytes += 5) {
+      const std::string text = refusal("1e6", 1e6 * megabytes), advice = "--replay.capacity to ";
+      CHECK(text.find(std::to_string(megabytes) + " MB are free") != std::string::npos);
+      const size_t place = text.find(advice);
+      outcomes.insert(place != std::string::npos);
+      if (place == std::string::npos) continue;
+      CHECK(refusal(std::to_string(std::stoi(text.substr(place + advice.size()))), 1e6 * megabytes) == "");
+    }
+    CHECK(outcomes.size() == 2);
   }
 
   TEST_CASE("a file that is damaged while a set is streamed is named when its turn comes") {

@@ -266,7 +266,7 @@ TEST_SUITE("rl") {
     Rows episode;
     collect(quiz({0, 1, true, 3000}, {{"agent", "dreamer"}}), right_answers, 1,
             [&](int64_t, const Rows& rows) { episode = rows; });
-    CHECK(total_reward(episode) == 3000);
+    CHECK(total_reward(stack_rows(episode)) == 3000);
     CHECK(episode.back().at("discount").floats()[0] == 1);
   }
 }

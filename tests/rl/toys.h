@@ -11,7 +11,7 @@ namespace bricks {
 
 // A 2 x 2 frame whose top row, the body, shows the last action as 100 (1 + a); the bottom row shows the time. The
 // reward is the action. Episodes last `length` steps, or end early at random if `can_fall`.
-class ToyEnvironment final : public Environment {
+class ToyEnvironment : public Environment {
  public:
   ToyEnvironment(uint64_t seed, int length, bool can_fall) : random_{seed}, length_(length), can_fall_(can_fall) {}
 

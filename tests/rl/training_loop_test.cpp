@@ -77,6 +77,51 @@ TEST_SUITE("rl") {
     CHECK(evaluation.pictures.at("prediction").floats().back() == evaluation.pictures.at("truth").floats().back() + 10);
   }
 
+  TEST_CASE("many evaluation episodes are played in waves, each from a seed of its own") {
+    RunConfig config = toy_config({});
+    std::set<uint64_t> seeds;
+    const auto alive = std::make_shared<int>();
+    int64_t most_alive = 0;
+    struct Counted : ToyEnvironment {
+      Counted(uint64_t seed, std::shared_ptr<int> token) : ToyEnvironment(seed, 30, false), token(std::move(token)) {}
+      std::shared_ptr<int> token;
+    };
+    config.environment_factory = [&](uint64_t seed) {
+      seeds.insert(seed);
+      most_alive = std::max(most_alive, alive.use_count());
+      return std::make_unique<Counted>(seed, alive);
+    };
+    const ToyAgent agent({});
+    CHECK(Evaluator(config, agent).run(70).value().returns == std::vector<double>(70, 30 * 0.25));
+    CHECK(seeds.size() == 70);
+    CHECK(most_alive == 32);
+  }
+
+  TEST_CASE("an environment that cannot be saved plays several of a script's episodes, on any number of threads") {
+    struct Bridged : ToyEnvironment {
+      explicit Bridged(uint64_t seed) : ToyEnvironment(seed, 30, true) {}
+      EnvironmentSpec spec() const override { return {2, 1, 1, 30, 2, false, true, /*resumable=*/false}; }
+    };
+    auto play = [](const char* threads) {
+      RunConfig config = toy_config({{"threads", threads}});
+      std::atomic<int> started = 0;
+      config.environment_factory = [&](uint64_t seed) {
+        ++started;
+        return std::make_unique<Bridged>(seed);
+      };
+      std::vector<NamedArrays> episodes(100);
+      collect(config, find_script("random", config.task), 100,
+              [&](int64_t number, const Rows& rows) { episodes[number] = stack_rows(rows); });
+      CHECK(started == 33);  // One only gives the spec.
+      return episodes;
+    };
+    const std::vector<NamedArrays> episodes = play("1");
+    CHECK((episodes == play("3")));
+    std::set<float> first_actions;
+    for (const NamedArrays& episode : episodes) first_actions.insert(episode.at("action").floats().at(1));
+    CHECK(first_actions.size() == 100);
+  }
+
   TEST_CASE("how often evaluation runs does not change training") {
     const TemporaryFolder temporary;
     const RunFolder often{temporary / "often"}, never{temporary / "never"};
@@ -241,7 +286,7 @@ TEST_SUITE("rl") {
     TrainingLoop(trainer, folder)
         .run({.on_evaluation = [&](const Evaluation&) { is_written.acquire(); },
               .write_report =
-                  [&](const Evaluation&) {
+                  [&](const NamedArrays&) {
                     most_files = std::max(most_files, read_episodes(folder).size());
                     is_written.release();
                   }});
