@@ -50,6 +50,7 @@ struct Request {
   AnalysisOptions analysis;
   ReportOptions report;
   SweepOptions sweep;
+  bool is_restart = false;  // From `resume`, which holds the lock: the folder has this run's config.json and no more.
   Stopwatch since_start;
 };
 

@@ -19,19 +19,30 @@ void point_out_overridden_ablation(const Settings& settings) {
   }
 }
 
+void expect_suitable_data(const RunConfig& config, const RunFolder& folder) {
+  expect_action_repeat(config.data, config.action_repeat);
+  if (!lies_within(folder.path, config.data)) return;
+  throw InputError(fmt::format(
+      "--out {} lies within --data, so a resume would take the run's own episodes for data; choose another folder.",
+      folder.path.string()));
+}
+
 }  // namespace
 
 Reply start_run(const Request& request, const RunConfig& config, const Inheritance& inherit) {
   const RunFolder folder{request.folder};
-  folder.expect_free();
-  if (!config.data.empty()) expect_action_repeat(config.data, config.action_repeat);
+  if (!request.is_restart) folder.expect_free();
+  if (!config.data.empty()) expect_suitable_data(config, folder);
   const DeviceScope device(config.open_device());
   Trainer trainer(config);
   const Json inherited = inherit ? inherit(trainer.agent()) : Json::object();
 
   // Nothing exists on disk until the settings have passed every check.
-  const FolderLock lock(folder);
-  folder.expect_free();  // Another process may have come and gone meanwhile.
+  std::optional<FolderLock> lock;
+  if (!request.is_restart) {
+    lock.emplace(folder);
+    folder.expect_free();  // Another process may have come and gone meanwhile.
+  }
   point_out_overridden_ablation(config.settings);
   Reply reply = run_session(request, trainer, std::nullopt);
   reply.json.update(inherited);

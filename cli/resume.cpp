@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include "cli/session.h"
-#include "rl/transfer.h"
 
 namespace bricks {
 namespace {
@@ -18,7 +17,7 @@ std::optional<Checkpoint> last_checkpoint(const RunFolder& folder) {
 // The final evaluation comes after the last checkpoint, so a run may have died between the two.
 bool was_evaluated_at(int64_t step, const RunFolder& folder) {
   if (!std::filesystem::exists(folder.metrics()) || !std::filesystem::exists(folder.report())) return false;
-  const std::vector<int64_t> steps = read_metrics(folder.metrics())["eval/score"].steps;
+  const std::vector<int64_t> steps = read_metrics(folder.metrics(), "eval/score")["eval/score"].steps;
   return !steps.empty() && steps.back() == step;
 }
 
@@ -42,9 +41,15 @@ Reply resume_command(const Request& request) {
   const RunConfig before(read_settings(folder.config())), config(read_settings(folder.config(), request.settings));
   const FolderLock lock(folder);
   std::optional<Checkpoint> checkpoint = last_checkpoint(folder);
-  if (checkpoint) expect_offline_budget_ahead(config, before, *checkpoint);
+  if (!checkpoint) {  // As a new run, so that it inherits again what it had from a source.
+    Request restart = request;
+    restart.settings = read_settings(folder.config(), request.settings);
+    restart.is_restart = true;
+    return train_command(restart);
+  }
+  expect_offline_budget_ahead(config, before, *checkpoint);
 
-  if (const int64_t step = checkpoint ? checkpoint->step() : 0; step >= config.steps) {
+  if (const int64_t step = checkpoint->step(); step >= config.steps) {
     if (config.offline_updates == before.offline_updates && was_evaluated_at(step, folder)) {
       return {
           .json = {{"folder", folder.path.string()},
@@ -60,10 +65,7 @@ Reply resume_command(const Request& request) {
     }
   }
   const DeviceScope device(config.open_device());
-  Trainer trainer = checkpoint ? Trainer(config, checkpoint->arrays) : Trainer(config);
-  if (const auto source = config.settings.given("transfer.source"); source && !checkpoint) {
-    inherit(read_background(*source), trainer.agent());
-  }
+  Trainer trainer(config, checkpoint->arrays);
   return run_session(request, trainer, std::move(checkpoint));
 }
 

@@ -12,11 +12,11 @@ Json announce_prompt(const std::string& text, const EmbeddedPrompt& prompt, cons
   const bool is_zero_shot = !is_translated && lexicon.grounding().is_zero_shot();
   Json json{{"prompt", text}, {"zero_shot", is_zero_shot}};
   fmt::print(stderr, "Prompt     {:?}{}\n", text, is_zero_shot ? ", zero-shot" : "");
-  if (is_translated && !prompt.is_clip) {
+  if (!is_zero_shot && !prompt.is_clip) {
     const Lexicon::Match match = lexicon.nearest_caption(prompt.embedding);
     json["nearest_caption"] = match.caption;
     fmt::print(stderr,
-               "Note       modular knows only what its data's captions name; the nearest is {:?}, at cosine {:.2f}\n",
+               "Note       the model knows only what its data's captions name; the nearest is {:?}, at cosine {:.2f}\n",
                match.caption, match.cosine);
   }
   return json;
@@ -25,7 +25,7 @@ Json announce_prompt(const std::string& text, const EmbeddedPrompt& prompt, cons
 Reply train_from(const Request& request, const RunFolder& folder) {
   const PretrainedRun source(folder);
   const RunConfig config(inherited_settings(source.settings(), request.settings));
-  RunFolder{request.folder}.expect_free();
+  if (!request.is_restart) RunFolder{request.folder}.expect_free();  // Before the slow work on the prompt.
   const auto take_over = [&](const Agent& agent) -> const PromptedAgent& {
     const PromptedAgent& heir = as_prompted(agent, config.agent, "--from");
     source.hand_over(heir);

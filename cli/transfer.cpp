@@ -1,20 +1,12 @@
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "cli/new_run.h"
 #include "cli/report/chart.h"
+#include "rl/run_folder.h"
 #include "rl/transfer.h"
 
 namespace bricks {
 namespace {
-
-bool lies_within(const std::filesystem::path& path, const std::filesystem::path& folder) {
-  std::error_code unreachable;  // Such a path is refused later, with the reason.
-  const std::filesystem::path inner = weakly_canonical(absolute(path, unreachable), unreachable),
-                              outer = canonical(folder);
-  return std::mismatch(outer.begin(), outer.end(), inner.begin(), inner.end()).first == outer.end();
-}
 
 Json announce_transfer(const Background& background, const Agent& agent) {
   fmt::print(stderr, "Source     {:?}: {:?} at step {}\n", background.path.string(), background.task, background.step);

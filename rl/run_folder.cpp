@@ -6,6 +6,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <set>
 
 namespace bricks {
@@ -34,6 +35,13 @@ void expect_writable(const fs::path& folder, const char* content) {
   while (!is_present(existing)) existing = existing.parent_path();
   if (!fs::is_directory(existing)) refuse_to_write(folder, ENOTDIR, content);
   if (access(existing.c_str(), W_OK | X_OK) != 0) refuse_to_write(folder, errno, content);
+}
+
+bool lies_within(const fs::path& path, const fs::path& folder) {
+  std::error_code unreachable;  // Such a path is refused later, with the reason.
+  const fs::path inner = weakly_canonical(absolute(path, unreachable), unreachable),
+                 outer = canonical(folder, unreachable);
+  return !unreachable && std::mismatch(outer.begin(), outer.end(), inner.begin(), inner.end()).first == outer.end();
 }
 
 fs::path RunFolder::episode(const EpisodeSpan& span) const {

@@ -12,6 +12,8 @@ std::string episode_name(int64_t number, int64_t rows);  // "00000012-501.npz"
 // Throws InputError, and changes nothing, unless this folder could be created if need be, and written in.
 void expect_writable(const std::filesystem::path& folder, const char* content);
 
+bool lies_within(const std::filesystem::path& path, const std::filesystem::path& folder);  // Or is that folder.
+
 // The names of a run's files. docs/run-folder.md describes their content.
 struct RunFolder {
   std::filesystem::path path;

@@ -29,6 +29,17 @@ TEST_SUITE("cli") {
     CHECK((episode.at("image") != episodes.at("00000001-21.npz").at("image")));
   }
 
+  TEST_CASE("collect takes a task's own settings, and passes them on to train") {
+    const TemporaryFolder folder;
+    write_atomically(folder / "robot.xml", R"(<mujoco><worldbody><body><joint name="hinge"/><geom size=".1"/></body>
+        </worldbody><sensor><jointvel name="spin" joint="hinge"/></sensor><actuator><motor joint="hinge"/></actuator>
+        </mujoco>)");
+    const Outcome outcome = run_command(
+        folder, "collect --task robot.xml --model.reward spin --time_limit 8 --policy random --episodes 1 --out data");
+    CHECK(outcome.out.find("robot.xml --model.reward spin --time_limit 8 ") != std::string::npos);
+    CHECK(fs::exists(folder / "data" / "00000000-5.npz"));
+  }
+
   TEST_CASE("an agent learns offline, is resumed online, and then records episodes") {
     const TemporaryFolder folder;
     REQUIRE(run_command(folder, kCollect + "--out data").status == 0);
@@ -85,6 +96,8 @@ TEST_SUITE("cli") {
         {kTrain + "--out run --data empty", "empty holds no episodes"},
         {kTrain + "--out run --offline.updates 5", "--data"},
         {kTrain + "--out run --steps 0", "steps cannot be 0"},
+        {kTrain + "--out data/run --data data", "lies within --data"},
+        {kCollect + "--out new --steps 5", "collect does not take --steps"},
         {kCollect + "--out data", "already holds episodes"},
         {kCollect + "--out new --policy demonstrator", "balls has no policy"},
         {kCollect + "--out new --policy radnom", "--policy cannot be"},

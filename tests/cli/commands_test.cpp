@@ -128,6 +128,27 @@ TEST_SUITE("cli") {
     CHECK(fs::file_size(folder / "a.gif") > 5'000);
   }
 
+  TEST_CASE("a run that takes its weights from another, and dies before its first checkpoint, takes them again") {
+    const TemporaryFolder folder;
+    setenv("BRICKS_CACHE", (folder / "cache").c_str(), 1);
+    fs::create_directory_symlink(test_data("pretrained/xclip"), folder / "tiny");
+    const std::string sizes = " --task walker_stand --preset smoke --device cpu --action_repeat 40 --json ";
+    run_command(folder, "collect --policy random --episodes 2 --out data/walker_stand" + sizes).json();
+    run_command(folder, "train --agent modular --data data --encoder tiny --embedding.width 16 --out source" + sizes)
+        .json();
+    for (const std::string adapter : {"none", "retrain"}) {
+      CAPTURE(adapter);
+      const RunFolder whole{folder / adapter}, restarted{folder / (adapter + "-restarted")};
+      run_command(folder, fmt::format("train --from source --data data --adapter {0} --out {0} --json", adapter))
+          .json();
+      fs::create_directory(restarted.path);
+      fs::copy(whole.config(), restarted.path);
+      run_command(folder, "resume --json " + adapter + "-restarted").json();
+      check_equal_runs(whole, restarted);
+    }
+    unsetenv("BRICKS_CACHE");
+  }
+
   TEST_CASE("signals and the time limit stop a run with a checkpoint, and a second process is refused") {
     const TemporaryFolder folder;
     const RunFolder run{folder / "run"};

@@ -35,7 +35,7 @@ inline void check_equal_runs(const RunFolder& one, const RunFolder& other) {
   CHECK(differing == "");
 
   const auto episodes = read_episodes(one);
-  CHECK(!episodes.empty());
+  CHECK(episodes.empty() == (saved_counter(ours, "run/step") == 0));
   CHECK((episodes == read_episodes(other)));
 }
 
