@@ -51,6 +51,9 @@ Trainer::Trainer(RunConfig config, const NamedArrays& saved)
   auto bytes = [](const std::optional<Learner>& learner) { return learner ? learner->step().cost().bytes : 0; };
   const int64_t working = bytes(offline_) + bytes(online_) + policy_.cost().bytes + evaluator_.prepare(spec());
   bill_ = bill_for(config_, *agent_, replay_.config(), static_cast<double>(working));
+  if (dataset_.rows() > 0) {  // A file is unpacked, and then made into arrays.
+    bill_.other += 2 * replay_.config().row_bytes() * static_cast<double>(dataset_.rows_of(dataset_.largest_file()));
+  }
   expect_room(replay_.config(), bill_, free_memory_);
   if (!config_.data.empty()) load_data(saved);
   const std::vector<float> no_actions(static_cast<size_t>(config_.environments) * spec().action_size);

@@ -4,6 +4,7 @@
 #include <zip.h>
 
 #include <array>
+#include <cmath>
 #include <deque>
 #include <memory>
 
@@ -20,6 +21,7 @@ constexpr std::string_view kSuffix = ".npy";
 constexpr int kQuickestLevel = 1;
 constexpr size_t kHeaderBytes = 10'000;     // NumPy itself reads no longer header.
 constexpr time_t kFixedDate = 946'728'000;  // Noon on 1 January 2000: equal arrays give equal files.
+constexpr double kFewBytes = 1e6;           // Unpacking fewer is hardly slower than asking how much memory is free.
 constexpr size_t kCopies = 4;               // Room for unpacking, converting and reordering an array.
 
 using Archive = std::unique_ptr<zip_t, decltype(&zip_discard)>;
@@ -87,7 +89,8 @@ class Reader {
     shapes();  // So that nothing is unpacked whose length contradicts its header.
     double bytes = 0;
     for (const auto& [name, member] : members_) bytes += static_cast<double>(member.bytes);
-    if (const auto room = static_cast<double>(available_memory()); kCopies * bytes > room) {
+    const double room = bytes > kFewBytes ? static_cast<double>(available_memory()) : INFINITY;
+    if (kCopies * bytes > room) {
       refuse(fmt::format("it unpacks to {:.2f} GB, more than a quarter of the {:.2f} GB of free memory; split it",
                          bytes / 1e9, room / 1e9));
     }
