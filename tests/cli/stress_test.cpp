@@ -5,9 +5,7 @@
 #include <random>
 
 #include "rl/stopwatch.h"
-#include "tests/cli/command.h"
-#include "tests/cli/self_contained_agents.h"
-#include "tests/rl/run_contents.h"
+#include "tests/cli/workplace.h"
 
 namespace bricks {
 namespace {
@@ -31,21 +29,21 @@ const std::string kBusyTraining = kQuickTraining +
                                   "--steps 14000 --replay.capacity 300 --checkpoint.seconds 0.02 --threads 1 --json ";
 
 // Trains to the end again and again, until `attempt` has broken off `breaks` commands. It says whether it did.
-void check_survives(int breaks, const std::function<bool(const TemporaryFolder&, const std::string& line)>& attempt) {
-  const TemporaryFolder folder;
+void check_survives(const TemporaryFolder& folder, const std::string& training, int breaks,
+                    const std::function<bool(const std::string& line)>& attempt) {
   const RunFolder whole{folder / "whole"}, broken{folder / "broken"};
-  run_command(folder, kBusyTraining + "--out whole").json();
+  run_command(folder, training + "--out whole").json();
   int runs = 0;
   for (int done = 0; done < breaks; ++runs) {
-    const auto line = [&] {
-      return fs::exists(broken.config()) ? "resume broken --json" : kBusyTraining + "--out broken";
-    };
-    while (done < breaks && attempt(folder, line())) ++done;
+    fs::remove_all(folder / "cache");  // So that a Workplace's episodes are embedded again.
+    const auto line = [&] { return fs::exists(broken.config()) ? "resume broken --json" : training + "--out broken"; };
+    while (done < breaks && attempt(line())) ++done;
     if (done == breaks) CHECK(run_command(folder, line()).json()["finished"] == true);
     check_equal_runs(whole, broken);
     CHECK(listing(whole) == listing(broken));  // Each TensorBoard event has a fixed size.
     fs::remove_all(broken.path);
   }
+  fs::remove_all(whole.path);
   MESSAGE(breaks, " breaks in ", runs, " runs");
 }
 
@@ -62,6 +60,48 @@ Outcome run_on_small_disk(const TemporaryFolder& folder, const std::string& line
 // From 100 bytes to 30 MB, evenly in the logarithm, so that the small files are hit too.
 int64_t draw_room(std::mt19937& random) {
   return static_cast<int64_t>(std::pow(10, std::uniform_real_distribution(2.0, 7.5)(random)));
+}
+
+void check_kills(const TemporaryFolder& folder, const std::string& training, int kills) {
+  const Stopwatch stopwatch;
+  run_command(folder, training + "--out timed").json();
+  double span = stopwatch.seconds();  // Of a whole run. It follows the machine's load.
+  fs::remove_all(folder / "timed");
+  std::mt19937 random(0);
+  check_survives(folder, training, kills, [&](const std::string& line) {
+    Command running(folder, line);
+    std::this_thread::sleep_for(std::chrono::duration<double>(std::uniform_real_distribution(0.0, 0.6 * span)(random)));
+    const Outcome outcome = running.end_with(SIGKILL);
+    span *= outcome.status == 0 ? 0.9 : 1.02;
+    if (outcome.status == 128 + SIGKILL) return true;
+    CHECK(outcome.json()["finished"] == true);
+    return false;
+  });
+}
+
+void check_cut_writes(const TemporaryFolder& folder, const std::string& training, int cuts) {
+  std::mt19937 random(1);
+  setenv("DISK_KILLS", "1", 1);
+  check_survives(folder, training, cuts, [&](const std::string& line) {
+    const Outcome outcome = run_on_small_disk(folder, line, draw_room(random));
+    if (outcome.status == 128 + SIGKILL) return true;
+    CHECK(outcome.json()["finished"] == true);
+    return false;
+  });
+  unsetenv("DISK_KILLS");
+}
+
+void check_full_disks(const TemporaryFolder& folder, const std::string& training, int disks) {
+  std::mt19937 random(2);
+  check_survives(folder, training, disks, [&](const std::string& line) {
+    const Outcome outcome = run_on_small_disk(folder, line, draw_room(random));
+    if (outcome.status == 0) return false;
+    INFO(outcome.err);
+    REQUIRE(outcome.status == 1);
+    const auto says = [&](const char* reason) { return outcome.err.find(reason) != std::string::npos; };
+    CHECK((says("No space left on device") || says("cannot write embeddings")));
+    return true;
+  });
 }
 
 struct Footprint {
@@ -91,45 +131,48 @@ Footprint footprint(pid_t process, const RunFolder& run) {
 
 TEST_SUITE("stress" * doctest::skip()) {
   TEST_CASE("200 kills at random moments lose and double nothing") {
-    const TemporaryFolder timed;
-    const Stopwatch stopwatch;
-    run_command(timed, kBusyTraining + "--out run").json();
-    double span = stopwatch.seconds();  // Of a whole run. It follows the machine's load.
-    std::mt19937 random(0);
-    check_survives(200, [&](const TemporaryFolder& folder, const std::string& line) {
-      Command running(folder, line);
-      std::this_thread::sleep_for(
-          std::chrono::duration<double>(std::uniform_real_distribution(0.0, 0.6 * span)(random)));
-      const Outcome outcome = running.end_with(SIGKILL);
-      span *= outcome.status == 0 ? 0.9 : 1.02;
-      if (outcome.status == 128 + SIGKILL) return true;
-      CHECK(outcome.json()["finished"] == true);
-      return false;
-    });
+    check_kills(TemporaryFolder(), kBusyTraining, 200);
   }
 
   TEST_CASE("a kill in the middle of a write loses and doubles nothing") {
-    std::mt19937 random(1);
-    setenv("DISK_KILLS", "1", 1);
-    check_survives(50, [&](const TemporaryFolder& folder, const std::string& line) {
-      const Outcome outcome = run_on_small_disk(folder, line, draw_room(random));
-      if (outcome.status == 128 + SIGKILL) return true;
-      CHECK(outcome.json()["finished"] == true);
-      return false;
-    });
-    unsetenv("DISK_KILLS");
+    check_cut_writes(TemporaryFolder(), kBusyTraining, 50);
   }
 
   TEST_CASE("a disk that fills at any byte is reported, and loses and doubles nothing") {
-    std::mt19937 random(2);
-    check_survives(100, [&](const TemporaryFolder& folder, const std::string& line) {
-      const Outcome outcome = run_on_small_disk(folder, line, draw_room(random));
-      if (outcome.status == 0) return false;
-      INFO(outcome.err);
-      REQUIRE(outcome.status == 1);
-      CHECK(outcome.err.find("No space left on device") != std::string::npos);
-      return true;
-    });
+    check_full_disks(TemporaryFolder(), kBusyTraining, 100);
+  }
+
+  TEST_CASE("both stages of the prompted agents survive kills, cut writes and full disks") {
+    for (const std::string& agent : kPromptedAgents) {
+      const Workplace place;
+      place.pretrain(agent, "model");
+      for (const std::string& stage : {Workplace::stage_one(agent) + "--offline.updates 60",
+                                       std::string("train --from model --offline.updates 400")}) {
+        CAPTURE(stage);
+        const std::string training = stage + " --checkpoint.seconds 0.02 --threads 1 --json ";
+        check_kills(place.folder, training, 20);
+        check_cut_writes(place.folder, training, 10);
+        check_full_disks(place.folder, training, 10);
+      }
+    }
+  }
+
+  TEST_CASE("at a size that all threads share in, both stages of the prompted agents give the same bits") {
+    for (const std::string& agent : kPromptedAgents) {
+      CAPTURE(agent);
+      const Workplace place;
+      for (const char* threads : {"1", "3"}) {
+        fs::remove_all(place.folder / "cache");
+        place.run(fmt::format(
+            "{0} --preset small --frame_size 16 --length 16 --offline.updates 3 --threads {1} --out model{1}",
+            Workplace::stage_one(agent), threads));
+        place.run(fmt::format(
+            "train --from model1 --offline.updates 3 --eval.final_episodes 1 --threads {0} --out behaviour{0}",
+            threads));
+      }
+      check_equal_runs({place.folder / "model1"}, {place.folder / "model3"});
+      check_equal_runs({place.folder / "behaviour1"}, {place.folder / "behaviour3"});
+    }
   }
 
   TEST_CASE("at a size that all threads share in, every agent gives the same bits on one and on three") {
