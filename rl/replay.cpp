@@ -15,13 +15,6 @@ constexpr std::array kScalarKeys{"reward", "is_first", "is_terminal", "is_last"}
 
 int64_t number_columns(const EnvironmentSpec& spec) { return spec.action_size + std::ssize(kScalarKeys); }
 
-// Turns a table's leading `count` rows, in place, so that row `first` comes first.
-void rotate_rows(Array& table, int64_t first, int64_t count) {
-  const std::span bytes = table.bytes();
-  const int64_t row_bytes = std::ssize(bytes) / table.shape()[0];
-  std::rotate(bytes.begin(), bytes.begin() + first * row_bytes, bytes.begin() + count * row_bytes);
-}
-
 }  // namespace
 
 int64_t ReplayConfig::rows_before_sampling() const {
@@ -158,11 +151,11 @@ void Replay::store(const Tensor& rows, const NamedTensors& values) const {
 NamedArrays Replay::save() const {
   NamedArrays saved = index_.save();
   const int64_t used = (index_.time() - oldest_time()) * config_.environments;
-  for (const auto& [name, variable] : changing_) {
-    Array table = variable.read();
-    if (config_.recorded > 0) saved["recorded/" + name] = array_rows(table, config_.played_rows(), table.shape()[0]);
-    rotate_rows(table, index_.row(0, oldest_time()), config_.played_rows());
-    saved["stored/" + name] = used == table.shape()[0] ? std::move(table) : array_rows(table, 0, used);
+  for (const auto& [name, table] : changing_) {
+    if (config_.recorded > 0) saved["recorded/" + name] = table.read_rows(config_.played_rows(), config_.recorded);
+    const std::span bytes = (saved["stored/" + name] = table.read_rows(0, used)).bytes();
+    const int64_t row_bytes = std::ssize(bytes) / std::max<int64_t>(used, 1);
+    std::rotate(bytes.begin(), bytes.begin() + index_.row(0, oldest_time()) * row_bytes, bytes.end());
   }
   return saved;
 }

@@ -41,6 +41,19 @@ Array Variable::read() const {
   return values;
 }
 
+Array Variable::read_rows(int64_t first_row, int64_t count) const {
+  const Buffer& buffer = direct("read_rows");
+  if (shape_.empty() || first_row < 0 || count < 0 || first_row + count > shape_[0]) {
+    fail("read_rows", fmt::format("{} has no {} rows from row {}", to_string(shape_), count, first_row));
+  }
+  Shape shape = shape_;
+  shape[0] = count;
+  Array rows(dtype_, shape);
+  const size_t row_bytes = around_axes(shape_, 0)[2] * size_of(dtype_);
+  buffer.device->download(rows.bytes(), buffer.memory.get() + first_row * row_bytes);
+  return rows;
+}
+
 void Variable::write(const Array& values) const {
   expect("write", values.dtype(), values.shape());
   direct("write").snapshot.reset();

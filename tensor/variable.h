@@ -25,6 +25,7 @@ class Variable {
 
   // Direct transfers, in order with the compiled steps already started. Not for use inside one.
   Array read() const;
+  Array read_rows(int64_t first_row, int64_t count) const;
   void write(const Array& values) const;
   void write_rows(int64_t first_row, const Array& rows) const;  // `rows` is [count, ...].
 

@@ -192,7 +192,7 @@ TEST_SUITE("stress" * doctest::skip()) {
 
   TEST_CASE("the memory bill covers the peak of a run and of its resume") {
     // Here evaluation, stored states and the episodes in play each take more than the update.
-    for (const char* options :
+    for (const std::string options :
          {"--agent dreamer --preset small --steps 3000 --action_repeat 4",
           "--agent dreamer2024 --preset smoke --observation state --rssm.deter 4096 --steps 4e4 --envs 3",
           "--agent dreamer --preset smoke --frame_size 64 --envs 32 --steps 16000"}) {
