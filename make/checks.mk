@@ -48,8 +48,8 @@ fuzz: $(FUZZERS:%=fuzz-%)
 $(FUZZERS:%=fuzz-%): fuzz-%: $(BUILD)/fuzz/%
 	@mkdir -p $<.corpus
 	$< -max_total_time=$(FUZZ_SECONDS) -timeout=10 -malloc_limit_mb=256 -verbosity=0 -print_funcs=0 -print_final_stats=1 \
-	  -artifact_prefix=$<- $<.corpus checks/seeds/$* $(MORE_SEEDS)
-fuzz-tokenizer: MORE_SEEDS := -seed_inputs=tests/data/pretrained/bert/tokenizer.json,tests/data/pretrained/xclip/tokenizer.json
+	  -artifact_prefix=$<- $<.corpus checks/seeds/$* $(FUZZ_OPTIONS)
+fuzz-tokenizer: FUZZ_OPTIONS := -max_len=512
 
 # ---- The test suite under sanitizers, each in a build folder of its own ----
 
