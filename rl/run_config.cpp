@@ -191,7 +191,6 @@ std::unique_ptr<Agent> RunConfig::make_agent(const EnvironmentSpec& spec) const 
                         .state_size = spec.state_size,
                         .observed = observed,
                         .discrete = spec.discrete,
-                        .can_terminate = spec.can_terminate,
                         .task = task},
                        seed);
 }

@@ -55,7 +55,7 @@ void Array::assign(std::span<const std::byte> bytes) {
   if (bytes.size() != bytes_.size()) {
     throw Error(fmt::format("{}{} takes {} bytes, not {}", to_string(dtype_), shape_, bytes_.size(), bytes.size()));
   }
-  std::ranges::copy(bytes, bytes_.begin());
+  std::copy_n(bytes.data(), bytes.size(), bytes_.data());  // g++ 12's ranges::copy takes const bytes one at a time.
 }
 
 Array Array::converted(DType dtype) const {
@@ -72,8 +72,8 @@ Array Array::converted(DType dtype) const {
 }
 
 std::vector<float> Array::floats() const {
-  const Array values = converted(DType::f32);
-  return {values.as<float>().begin(), values.as<float>().end()};
+  if (dtype_ != DType::f32) return converted(DType::f32).floats();
+  return {as<float>().begin(), as<float>().end()};
 }
 
 void Array::expect(DType dtype) const {

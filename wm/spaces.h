@@ -25,8 +25,7 @@ struct Spaces {
   int64_t actions = 0;
   int64_t state_size = 0;
   Observed observed = Observed::pixels;
-  bool discrete = false;       // An action is one of `actions` choices, as a one-hot vector.
-  bool can_terminate = false;  // Otherwise only a time limit ends an episode.
+  bool discrete = false;  // An action is one of `actions` choices, as a one-hot vector.
   std::string task = {};
 };
 

@@ -121,8 +121,7 @@ NamedArrays Lexicon::annotate(size_t episode) const {
   Array newest(DType::f32, {label.rows, width()}), numbers(DType::f32, {label.rows, 1}), described = numbers;
   for (int64_t row = 0; row < label.rows; ++row) {
     if (const int64_t complete = (row + 1) / kClipFrames; complete > 0 && label.embedded) {
-      std::ranges::copy(clips.as<float>().subspan((complete - 1) * width(), width()),
-                        &newest.as<float>()[row * width()]);
+      std::copy_n(&clips.as<float>()[(complete - 1) * width()], width(), &newest.as<float>()[row * width()]);
     }
     numbers.as<float>()[row] =
         static_cast<float>(label.captions[(episode + row / kClipFrames) % label.captions.size()]);

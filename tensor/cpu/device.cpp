@@ -164,7 +164,7 @@ class CpuDevice : public Device {
   }
 
   void upload(std::byte* destination, std::span<const std::byte> source) override {
-    std::ranges::copy(source, destination);
+    std::copy_n(source.data(), source.size(), destination);
   }
   void download(std::span<std::byte> destination, const std::byte* source) override {
     std::copy_n(source, destination.size(), destination.begin());
