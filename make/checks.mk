@@ -58,9 +58,11 @@ SANITIZE_address := -fsanitize=address,undefined -fno-sanitize-recover=all -U__S
 SANITIZE_thread := -fsanitize=thread
 
 # Without TZ, glibc reloads the time zone for every zip entry, under a lock that the thread sanitizer cannot see.
+# A finding in a command that a test starts must not look like the status 1 that the test may expect.
 sanitize: sanitize-address sanitize-thread
 sanitize-address sanitize-thread: sanitize-%:
-	+TZ=UTC TSAN_OPTIONS=halt_on_error=1 $(MAKE) test SANITIZE=$* BUILD=$(BUILD)/sanitize-$* DEPS=$(DEPS) WERROR=
+	+TZ=UTC TSAN_OPTIONS=halt_on_error=1 ASAN_OPTIONS=exitcode=66 UBSAN_OPTIONS=exitcode=66 \
+	  $(MAKE) test SANITIZE=$* BUILD=$(BUILD)/sanitize-$* DEPS=$(DEPS) WERROR=
 
 # Only the engine and the simulator's side run for long enough to repay optimising.
 ifdef SANITIZE
