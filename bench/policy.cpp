@@ -1,14 +1,24 @@
-// Times a step of each agent's exported policy for Walker, on one thread: `policy [AGENT...]`.
+// Times a step of each agent's exported policy for Walker, on one thread and on all: `policy [AGENT...]`.
 
 #include <fmt/core.h>
 
-#include <ctime>
-
 #include "rl/exported_policy.h"
 #include "rl/run_config.h"
+#include "rl/stopwatch.h"
 
 namespace bricks {
 namespace {
+
+double median_milliseconds(ExportedPolicy policy, const TimeStep& seen) {
+  std::vector<double> times;
+  for (const Stopwatch whole; whole.seconds() < 0.5;) {
+    const Stopwatch step;
+    policy.act({seen.frame.as<uint8_t>(), seen.state.as<float>()});
+    times.push_back(1e3 * step.seconds());
+  }
+  std::ranges::sort(times);
+  return times[times.size() / 2];
+}
 
 void time_policy(const std::string& agent, const std::string& preset) {
   const RunConfig config({{"agent", agent}, {"preset", preset}});
@@ -17,17 +27,11 @@ void time_policy(const std::string& agent, const std::string& preset) {
   size_t bytes = 0;
   for (const auto& [name, array] : content.arrays) bytes += array.bytes().size();
 
-  ExportedPolicy policy(content, 1);
   const TimeStep seen = environment->reset();
-  std::vector<double> times;  // Of the processor, which other programs disturb less than the clock.
-  for (double total = 0; total < 300; total += times.back()) {
-    const std::clock_t start = std::clock();
-    policy.act({seen.frame.as<uint8_t>(), seen.state.as<float>()});
-    times.push_back(1e3 * static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC);
-  }
-  std::ranges::sort(times);
-  fmt::print("{:<14}{:<7}{:>8.2f} MB{:>9.2f} ms\n", agent, preset, static_cast<double>(bytes) / 1e6,
-             times[times.size() / 2]);
+  fmt::print("{:<14}{:<7}{:>8.2f} MB", agent, preset, static_cast<double>(bytes) / 1e6);
+  for (const int threads : {1, 0})
+    fmt::print("{:>9.2f} ms", median_milliseconds(ExportedPolicy(content, threads), seen));
+  fmt::print("\n");
 }
 
 }  // namespace
