@@ -153,9 +153,9 @@ class CpuDevice : public Device {
     return static_cast<size_t>(usage.ru_maxrss) * 1024;
   }
 
-  // Mapped pages are zero and take no memory until they are written. The vector loops read a little past the end.
+  // Mapped pages are zero and take no memory until they are written.
   std::shared_ptr<std::byte> allocate(size_t bytes) override {
-    const size_t length = bytes + kLanes * sizeof(float);
+    const size_t length = std::max<size_t>(bytes, 1);
     void* memory = mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED)
       throw InputError(fmt::format("out of memory for another {} MB; use a smaller batch or model", bytes >> 20));

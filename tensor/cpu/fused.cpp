@@ -34,6 +34,7 @@ FusedKernel::FusedKernel(const Kernel& kernel)
     for (int argument : instruction.arguments) {
       value.arguments.push_back(value.per_row && !reduces ? numbers[argument] : along_row(numbers[argument]));
     }
+    if (reduces && width_ % kLanes != 0) values_[value.arguments[0]].is_overread = true;
     if (value.op == Op::buffer || value.op == Op::iota) {
       const Layout rows = instruction.layout.split(width_).value().first;
       value.access = Access(value.per_row ? rows : instruction.layout,
@@ -128,8 +129,10 @@ inline const float* FusedKernel::compute(const Value& value, const Launch& launc
     case Op::broadcast: spread(known[arguments[0]], rows, width_, result); break;
     case Op::buffer: {
       const std::byte* memory = launch.inputs[value.input].address;
-      // A value that waits to be stored is copied, as another store may overwrite its source first.
-      if (const float* direct = value.access.in_place(memory, first); direct && !value.is_stored) return direct;
+      // A value that waits to be stored is copied, as another store may overwrite its source first. So is one that is
+      // read past its end, where another thread may be writing.
+      const float* direct = value.access.in_place(memory, first);
+      if (direct && !value.is_stored && !value.is_overread) return direct;
       value.access.load(memory, first, count, result);
       break;
     }

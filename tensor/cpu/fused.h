@@ -21,6 +21,7 @@ class FusedKernel {
     bool per_row = false;  // One float for each row rather than for each position.
     int64_t lasts = 1;     // It stays the same over each run of so many tiles, or if 0, over all.
     bool is_stored = false;
+    bool is_overread = false;  // By a reduction of rows that are not whole vectors.
     int input = -1;
     uint32_t bits = 0;
     Access access = {};

@@ -4,7 +4,8 @@
 
 #include "tensor/op.h"
 
-// The vector loops that fused kernels are made of. They may read, and spread() may write, one vector past the end.
+// The vector loops that fused kernels are made of. reduce_rows() may read, and spread() may write, up to the
+// end of the last vector that a row begins.
 
 namespace bricks::cpu {
 
