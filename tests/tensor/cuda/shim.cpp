@@ -116,9 +116,10 @@ class Grid {
     fiber.state = State::at_barrier;
     getcontext(&fiber.context);
     fiber.context.uc_stack = {.ss_sp = &stacks[thread * kStackBytes], .ss_flags = 0, .ss_size = kStackBytes};
+    fiber.context.uc_link = &scheduler_;  // It returns, or the thread sanitizer's record of calls would overflow.
     const auto body = +[] {
       current->entry_(current->operands_.data());
-      current->pause(State::done);
+      current->fibers_[current->hooks_.thread].state = State::done;
     };
     makecontext(&fiber.context, body, 0);
   }
