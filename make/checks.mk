@@ -61,7 +61,8 @@ SANITIZE_thread := -fsanitize=thread
 # A finding in a command that a test starts must not look like the status 1 that the test may expect.
 sanitize: sanitize-address sanitize-thread
 sanitize-address sanitize-thread: sanitize-%:
-	+TZ=UTC TSAN_OPTIONS=halt_on_error=1 ASAN_OPTIONS=exitcode=66 UBSAN_OPTIONS=exitcode=66 \
+	+TZ=UTC ASAN_OPTIONS=exitcode=66 UBSAN_OPTIONS=exitcode=66 \
+	  TSAN_OPTIONS='halt_on_error=1 suppressions="$(CURDIR)/checks/thread.supp"' \
 	  $(MAKE) test SANITIZE=$* BUILD=$(BUILD)/sanitize-$* DEPS=$(DEPS) WERROR=
 
 # Only the engine and the simulator's side run for long enough to repay optimising.
