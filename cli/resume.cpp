@@ -38,12 +38,13 @@ void expect_offline_budget_ahead(const RunConfig& config, const RunConfig& befor
 Reply resume_command(const Request& request) {
   const RunFolder folder{request.folder};
   folder.expect_run();
-  const RunConfig before(read_settings(folder.config())), config(read_settings(folder.config(), request.settings));
+  const SettingTexts settings = read_settings(folder.config(), request.settings);
+  const RunConfig before(read_settings(folder.config())), config(settings);
   const FolderLock lock(folder);
   std::optional<Checkpoint> checkpoint = last_checkpoint(folder);
   if (!checkpoint) {  // As a new run, so that it inherits again what it had from a source.
     Request restart = request;
-    restart.settings = read_settings(folder.config(), request.settings);
+    restart.settings = settings;
     restart.is_restart = true;
     return train_command(restart);
   }
